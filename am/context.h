@@ -1,0 +1,70 @@
+/* A context: a stream of operations that is ordered and completed as one. Any thread may use any
+ * context, and threads with their own share no lock until a pack leaves. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/queue.h>
+
+#include "base/cpu.h"
+#include "base/sync.h"
+
+/* Counts operations that are under way. Zero it before its first use. */
+struct fsp_counter {
+    _Atomic uint64_t pending;
+};
+
+static inline bool fsp_counter_done(const struct fsp_counter *counter)
+{
+    return atomic_load_explicit(&counter->pending, memory_order_acquire) == 0;
+}
+
+void fsp_counter_wait(const struct fsp_counter *counter);
+
+struct fsp_lane;
+
+/* The members are am/'s own. All zero is a valid context. */
+struct fsp_context {
+    _Alignas(FSP_CACHE_LINE) atomic_bool unsettled; /* a quiet has work to do */
+    atomic_bool fenced;                             /* since the last quiet */
+    struct fsp_spinlock lock;
+    uint32_t quieting; /* threads in fsp_quiet */
+    struct fsp_counter implicit;
+    struct fsp_lane **lanes; /* by rank */
+    LIST_HEAD(, fsp_lane) packing;
+    LIST_HEAD(, fsp_lane) unconfirmed;
+    void *spare_packs;
+    LIST_ENTRY(fsp_context) link;
+};
+
+/* The program's operations go here unless it names another context. */
+extern FSP_HIDDEN struct fsp_context fsp_default_context;
+
+/* Null if memory has run out. */
+struct fsp_context *fsp_context_create(void);
+
+/* Completes its operations first. */
+void fsp_context_destroy(struct fsp_context *context);
+
+void fsp_context_settle(struct fsp_context *context);
+
+/* Returns when every operation issued on the context is complete at its target, and every fetch
+ * that was given no counter has its data. */
+FSP_INLINE void fsp_quiet(struct fsp_context *context)
+{
+    if (FSP_UNLIKELY(atomic_load_explicit(&context->unsettled, memory_order_acquire)))
+        fsp_context_settle(context);
+    fsp_publish_stores();
+}
+
+/* One step of fsp_quiet, without waiting: whether it is done. */
+bool fsp_quiet_test(struct fsp_context *context);
+
+/* Each target sees the context's earlier puts and atomics before its later ones. */
+FSP_INLINE void fsp_fence(struct fsp_context *context)
+{
+    if (atomic_load_explicit(&context->unsettled, memory_order_relaxed))
+        atomic_store_explicit(&context->fenced, true, memory_order_relaxed);
+    fsp_order_stores();
+}

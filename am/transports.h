@@ -1,0 +1,17 @@
+/* The transports that this build has, and the user's choice among them. */
+#pragma once
+
+#include "conduit/conduit.h"
+
+enum {
+    FSP_MOST_TRANSPORTS = 5
+};
+
+struct fsp_transport_list {
+    const struct fsp_conduit_ops *ops[FSP_MOST_TRANSPORTS]; /* in order of preference */
+    uint32_t count;
+    bool automatic; /* one that cannot be used is passed over in silence */
+};
+
+/* Parses "auto", a name, or a list such as "shm,iwarp". "auto" gives them all. */
+enum fsp_status fsp_transports_parse(const char *text, struct fsp_transport_list *list);

@@ -1,0 +1,50 @@
+/* Waiting, which is also how the program's threads make progress. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/compiler.h"
+
+/* Every wait has this form, holds no lock, and may be checkpointed at any step:
+ *
+ *     for (struct fsp_wait wait = {0}; !condition();)
+ *         fsp_wait_step(&wait);
+ */
+struct fsp_wait {
+    uint32_t steps;
+    uint32_t activity_seen;
+    int64_t began;
+    int64_t elapsed; /* nanoseconds without traffic, roughly; callers may read it */
+};
+
+/* Sends open packs and serves the wire. As the wait grows it spins, then yields, then sleeps. A
+ * packet ends the sleep, but a peer's plain store does not, so each sleep is short. */
+void fsp_wait_step(struct fsp_wait *wait);
+
+/* Sends open packs, serves the wire once and runs client handlers. Returns whether there was work.
+ */
+bool fsp_poll(void);
+
+/* For a test that has just failed: polls, and gives the core away if other ranks need it. */
+void fsp_poll_idle(void);
+
+/* Ends the sleep of every waiter, after another thread has made its condition true. */
+void fsp_wake_waiters(void);
+
+/* Set when a loop that only reads mapped memory could keep others from what it waits for: ranks
+ * outnumber cores, or traffic comes over a network. */
+extern FSP_HIDDEN atomic_bool fsp_spinning_hurts;
+
+/* Returns `value`. */
+uint64_t fsp_watch_for_spinning(const void *word, uint64_t value);
+
+/* Call it after fsp_direct_end with each word that the program fetched: one that keeps fetching the
+ * same values is waiting, and is made to poll and yield. Returns `value`, to allow a tail call. */
+FSP_INLINE uint64_t fsp_note_fetch(const void *word, uint64_t value)
+{
+    if (FSP_UNLIKELY(atomic_load_explicit(&fsp_spinning_hurts, memory_order_relaxed)))
+        return fsp_watch_for_spinning(word, value);
+    return value;
+}

@@ -1,0 +1,22 @@
+/* Time, as signed nanoseconds. */
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+#define FSP_MICROSECOND INT64_C(1000)
+#define FSP_MILLISECOND INT64_C(1000000)
+#define FSP_SECOND INT64_C(1000000000)
+#define FSP_FOREVER INT64_MAX
+
+static inline int64_t fsp_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * FSP_SECOND + now.tv_nsec;
+}
+
+static inline struct timespec fsp_timespec(int64_t duration)
+{
+    return (struct timespec){.tv_sec = duration / FSP_SECOND, .tv_nsec = duration % FSP_SECOND};
+}

@@ -1,0 +1,11 @@
+libfsp_la_SOURCES += \
+	base/clock.h \
+	base/compiler.h \
+	base/cpu.h \
+	base/log.c base/log.h \
+	base/memory.c base/memory.h \
+	base/settings.c base/settings.def base/settings.h \
+	base/spelling.c base/spelling.h \
+	base/status.c base/status.h \
+	base/sync.c base/sync.h \
+	base/units.c base/units.h

@@ -1,0 +1,152 @@
+/* A conduit: one wire between ranks, and all that am/ knows of it.
+ *
+ * It carries packets reliably and, for each pair of ranks, in order. Its calls never block and are
+ * never concurrent: am/ makes them under one lock, from any thread. It calls its host back only
+ * from within `poll`, and the host does not call it from there. It keeps nothing after `close`. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/settings.h"
+#include "base/status.h"
+
+enum {
+    FSP_ADDRESS_CAPACITY = 120,
+    FSP_SECRET_SIZE = 32,
+    FSP_SMALLEST_PACKET_LIMIT = 512,
+    FSP_LARGEST_PACKET_LIMIT = 16384,
+};
+
+enum fsp_segment_id {
+    FSP_SEGMENT_HEAP,
+    FSP_SEGMENT_STATICS,   /* the executable's .data and .bss */
+    FSP_SEGMENT_CONSTANTS, /* its read-only data: peers may only get */
+    FSP_SEGMENT_COUNT,
+};
+
+/* Memory of this rank that peers may reach. */
+struct fsp_segment {
+    char *base;
+    size_t size;
+    int fd; /* a memfd that holds exactly the segment, or -1 */
+    bool writable;
+};
+
+/* How to reach one rank's conduit. Only conduits read the bytes. */
+struct fsp_address {
+    uint8_t length;
+    uint8_t bytes[FSP_ADDRESS_CAPACITY];
+};
+
+/* A part of a segment that its owner has opened to RDMA. */
+struct fsp_region {
+    uint64_t offset; /* in the segment */
+    uint64_t length;
+    uint64_t address; /* what the wire calls the first byte */
+    uint32_t key;
+};
+
+/* A put or get that the conduit carries by itself. It lies within one region. */
+struct fsp_transfer {
+    uint32_t rank;
+    enum fsp_segment_id segment;
+    uint64_t offset;
+    uint64_t address; /* with `key`: the same place in the peer's region, given `expose` */
+    uint32_t key;
+    void *local;
+    size_t length; /* at most 1 GiB */
+    void *cookie;  /* for `completed` */
+};
+
+struct fsp_conduit;
+
+/* The job, as a conduit sees it. It stays valid until `close`. */
+struct fsp_conduit_host {
+    uint32_t rank;
+    uint32_t size;
+    bool one_host; /* every rank is known to run here, so listen on loopback only */
+    uint8_t secret[FSP_SECRET_SIZE]; /* new each time the job opens its conduits */
+    const struct fsp_segment *segments;
+    const struct fsp_settings *settings;
+
+    /* A packet has arrived. It may be unaligned, and is valid during the call only. */
+    void (*deliver)(struct fsp_conduit *conduit, uint32_t source, const void *packet,
+                    size_t length);
+    /* A put's source may be reused, or a get's data is in place. */
+    void (*completed)(struct fsp_conduit *conduit, void *cookie);
+    /* Nothing more will reach `rank`. Called once a peer; the conduit goes on serving the others.
+     */
+    void (*lost)(struct fsp_conduit *conduit, uint32_t rank, const char *cause);
+};
+
+/* A packet in two pieces, so that a header need not be copied in front of a payload. */
+struct fsp_packet {
+    const void *head;
+    size_t head_length;
+    const void *body;
+    size_t body_length;
+    bool urgent; /* must be served even if no thread of the peer waits for traffic */
+};
+
+struct fsp_conduit_ops {
+    const char *name;
+
+    /* Whether this host can use the conduit; if not, fsp_reason() says why. */
+    enum fsp_status (*probe)(void);
+
+    enum fsp_status (*open)(const struct fsp_conduit_host *host, struct fsp_conduit **conduit,
+                            struct fsp_address *address);
+
+    /* Whether the conduit reaches the rank with this address; if not, fsp_reason() says why. It
+     * remembers the address and connects on first use. A rank that it has delivered a packet from
+     * needs no introduction. */
+    bool (*reaches)(struct fsp_conduit *conduit, uint32_t rank, const struct fsp_address *address);
+
+    /* Takes the whole packet, whose memory is then the caller's again, or returns FSP_AGAIN. */
+    enum fsp_status (*send)(struct fsp_conduit *conduit, uint32_t rank,
+                            const struct fsp_packet *packet);
+
+    /* Does a bounded amount of work and returns whether there was any, a finished connection and
+     * room to send included. Waiters call it in a tight loop. `thorough` is set after `fd` was
+     * readable, and now and then besides: only then need it look for rare events. */
+    bool (*poll)(struct fsp_conduit *conduit, bool thorough);
+
+    /* Prepares to sleep: `fd` will become readable when there is work for `poll`, though perhaps
+     * not for a packet that is not urgent if `urgent_only`. Returns the nanoseconds for which the
+     * caller may sleep: 0 if there is work already, FSP_FOREVER if no timer runs. A `send` or `map`
+     * that returned FSP_AGAIN is the caller's to repeat, and need not wake it. */
+    int64_t (*arm)(struct fsp_conduit *conduit, bool urgent_only);
+
+    /* am/ drains first, so whatever is still in flight may be dropped. */
+    void (*close)(struct fsp_conduit *conduit);
+
+    /* The rest is optional: am/ builds what is missing from packets. */
+
+    /* Maps a peer's segment until `close`. FSP_AGAIN while connecting, FSP_UNSUPPORTED if never. */
+    enum fsp_status (*map)(struct fsp_conduit *conduit, uint32_t rank, enum fsp_segment_id segment,
+                           char **base);
+
+    /* Opens a region around `offset` of a local segment to every peer's `put` and `get`. */
+    enum fsp_status (*expose)(struct fsp_conduit *conduit, enum fsp_segment_id segment,
+                              uint64_t offset, struct fsp_region *region);
+
+    /* Start a transfer, or return FSP_AGAIN, or FSP_UNSUPPORTED to have it sent as packets. A put
+     * is in place before any later packet to that rank is delivered or any later put is placed,
+     * but it may overtake an earlier packet. */
+    enum fsp_status (*put)(struct fsp_conduit *conduit, const struct fsp_transfer *transfer);
+    enum fsp_status (*get)(struct fsp_conduit *conduit, const struct fsp_transfer *transfer);
+};
+
+/* The first member of each conduit's state. `open` fills it in. */
+struct fsp_conduit {
+    const struct fsp_conduit_ops *ops;
+    int fd;                /* see `arm`; the same until `close` */
+    uint32_t packet_limit; /* bytes, between the smallest and largest limits above */
+    /* am/ never has more than this many packets undelivered to one peer, and as many again of
+     * 8 bytes that only return credits. Both ends of a wire use the same number. */
+    uint32_t window;
+    size_t transfer_threshold; /* `put` and `get` beat packets from this length up */
+    bool shared_memory;        /* a send costs no system call, and `arm` honours `urgent_only` */
+};

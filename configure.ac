@@ -1,0 +1,54 @@
+AC_PREREQ([2.69])
+AC_INIT([Farspan], [0.1.0], [], [farspan])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AS
+AM_PROG_AR
+AC_PROG_LN_S
+LT_INIT([pic-only])
+PKG_PROG_PKG_CONFIG
+
+AS_CASE([$host], [x86_64-*linux*], [],
+        [AC_MSG_ERROR([Farspan runs on x86-64 Linux only, and this is $host])])
+
+dnl FSP_REQUIRE(PREFIX, pkg-config module, Debian package)
+AC_DEFUN([FSP_REQUIRE],
+         [PKG_CHECK_MODULES([$1], [$2], [], [AC_MSG_ERROR([$2 is missing; install $3])])])
+FSP_REQUIRE([HWLOC], [hwloc >= 2.0], [libhwloc-dev])
+FSP_REQUIRE([ISAL], [libisal], [libisal-dev])
+FSP_REQUIRE([SODIUM], [libsodium], [libsodium-dev])
+FSP_REQUIRE([XXHASH], [libxxhash], [libxxhash-dev])
+FSP_REQUIRE([ZSTD], [libzstd], [libzstd-dev])
+
+PKG_CHECK_MODULES([CRITERION], [criterion], [have_criterion=yes], [have_criterion=no])
+AM_CONDITIONAL([HAVE_CRITERION], [test "$have_criterion" = yes])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])],
+              [], [enable_werror=no])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_ARG_WITH([sanitizer],
+            [AS_HELP_STRING([--with-sanitizer=LIST], [build with -fsanitize=LIST])],
+            [], [with_sanitizer=no])
+AS_IF([test "$with_sanitizer" != no],
+      [AC_SUBST([SANITIZE],
+                ["-fsanitize=$with_sanitizer -fno-sanitize-recover=all -fno-omit-frame-pointer"])])
+
+AC_CONFIG_FILES([Makefile farspan.pc])
+AC_OUTPUT
+
+cat <<SUMMARY
+
+Farspan $PACKAGE_VERSION
+  prefix              $prefix
+  compiler            $CC $CFLAGS
+  libraries           shared: $enable_shared, static: $enable_static
+  transports          shm iwarp
+  tests (Criterion)   $have_criterion
+  sanitizer           $with_sanitizer
+SUMMARY

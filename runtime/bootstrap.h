@@ -1,0 +1,52 @@
+/* What a rank asks of its launcher, over the PMI-1 wire protocol. With no launcher, the rank is a
+ * job of one and the same calls work.
+ *
+ * Nothing here allocates or takes a libc lock, so it may run while the program's threads are
+ * frozen. A call that loses the launcher ends the process. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/status.h"
+
+/* Hydra allows keys of 63 characters, and Slurm lines of 1024. Values travel in hexadecimal. */
+enum {
+    FSP_BOOTSTRAP_VALUE_LIMIT = 400
+};
+
+struct fsp_launch {
+    uint32_t rank;
+    uint32_t size;
+    uint32_t ranks_on_host; /* 0 if the launcher does not say */
+    int fd;                 /* the socket to the launcher, or -1 */
+    bool is_oshrun;
+};
+
+extern FSP_HIDDEN struct fsp_launch fsp_launch;
+
+/* Fills in fsp_launch from `environment` without talking to the launcher, and forgets any earlier
+ * one without closing its socket: after a restart, that is gone. */
+enum fsp_status fsp_bootstrap_find(char *const *environment);
+
+/* Greets the launcher, unless that has been done. */
+void fsp_bootstrap_connect(void);
+
+/* Publishes this rank's value for `name`; others can get it after the next barrier. A name can be
+ * published once in an epoch. */
+void fsp_bootstrap_put(const char *name, const void *value, size_t length);
+void fsp_bootstrap_barrier(void);
+
+/* Returns the length of `rank`'s value. */
+size_t fsp_bootstrap_get(uint32_t rank, const char *name, void *value, size_t capacity);
+
+/* Makes every name new again. All ranks call it at the same point. */
+void fsp_bootstrap_next_epoch(void);
+
+/* Tells the launcher that this rank may now exit on its own. Only oshrun can be greeted again, so
+ * others are not told until `for_good`. */
+void fsp_bootstrap_disconnect(bool for_good);
+
+/* Asks the launcher to end the job with `status`, and reports `line` unless it is null. oshrun
+ * prints only the first such line of a job. It does not wait for a call in another thread. */
+void fsp_bootstrap_abort(int status, const char *line);

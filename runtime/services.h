@@ -1,0 +1,7 @@
+/* The runtime's service handlers (am/message.h). */
+#pragma once
+
+enum fsp_service {
+    FSP_SERVICE_MAIL,
+    FSP_SERVICE_CHECKPOINT,
+};

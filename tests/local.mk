@@ -1,0 +1,24 @@
+# Each folder here has one Criterion runner, and may have programs that it runs as jobs.
+TEST_CFLAGS = -std=gnu11 -pthread -Wall -Wextra $(WERROR) $(SANITIZE) $(CRITERION_CFLAGS) \
+	-DBUILD_DIR='"$(abs_builddir)"' -DSOURCE_DIR='"$(abs_srcdir)"'
+RUNNER_LIBS = tests/libsupport.la libfsp.la $(CRITERION_LIBS)
+PROGRAM_LDFLAGS = -pthread -no-install
+
+# Jobs run from an install, as users' do.
+.PHONY: stage
+stage: all
+	@$(MAKE) -s install prefix=$(abs_builddir)/stage >/dev/null
+
+clean-local:
+	rm -rf stage
+
+if HAVE_CRITERION
+check_LTLIBRARIES = tests/libsupport.la
+tests_libsupport_la_SOURCES = tests/support/command.c tests/support/command.h \
+	tests/support/scenario.h
+tests_libsupport_la_CFLAGS = $(TEST_CFLAGS)
+
+check_DATA = stage
+
+include tests/base/local.mk
+endif
