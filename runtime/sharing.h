@@ -8,6 +8,18 @@
  * memory cannot be shared or the job is relocatable. */
 void *fsp_sharing_pointer(struct fsp_remote place);
 
-/* Whether fsp_sharing_pointer works for `rank`. A true answer is a promise, so it ties the ranks.
- */
+/* Whether fsp_sharing_pointer works for `rank`. The answer is a promise: it never changes, every
+ * rank's agrees with it, and the first call ties all the ranks of each host. */
 bool fsp_sharing_promise(uint32_t rank);
+
+/* The rest is for checkpoints. */
+
+/* Where the program sees a peer's segment, or null. */
+char *fsp_sharing_alias(uint32_t rank, enum fsp_segment_id segment);
+
+/* Makes a first promise wait until fsp_sharing_release. Returns whether one has been made here. */
+bool fsp_sharing_hold(void);
+void fsp_sharing_release(void);
+
+/* Maps every peer that can be mapped, and fixes the answers of fsp_sharing_promise. */
+void fsp_sharing_settle(void);
