@@ -1,0 +1,1 @@
+include frontend/shmem/local.mk

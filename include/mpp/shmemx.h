@@ -1,0 +1,2 @@
+/* Where programs older than OpenSHMEM 1.1 look for this header. */
+#include "../shmemx.h"
