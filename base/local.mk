@@ -2,7 +2,9 @@ libfsp_la_SOURCES += \
 	base/clock.h \
 	base/compiler.h \
 	base/cpu.h \
+	base/local_socket.c base/local_socket.h \
 	base/log.c base/log.h \
+	base/memfd.c base/memfd.h \
 	base/memory.c base/memory.h \
 	base/settings.c base/settings.def base/settings.h \
 	base/spelling.c base/spelling.h \

@@ -25,3 +25,8 @@ bool fsp_proof_holds(const struct fsp_conduit_host *host, uint32_t from,
     return from < host->size && from != host->rank &&
            sodium_memcmp(expected.bytes, proof->bytes, sizeof expected.bytes) == 0;
 }
+
+struct fsp_proof fsp_proof_alias(const struct fsp_conduit_host *host, uint32_t rank)
+{
+    return sign(host, rank, rank);
+}

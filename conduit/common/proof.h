@@ -13,3 +13,6 @@ struct fsp_proof fsp_proof_make(const struct fsp_conduit_host *host, uint32_t to
 /* Whether `from` is another rank of the job, and made `proof` for this one. */
 bool fsp_proof_holds(const struct fsp_conduit_host *host, uint32_t from,
                      const struct fsp_proof *proof);
+
+/* A name for `rank` that strangers cannot guess. It proves nothing, so it may be shown. */
+struct fsp_proof fsp_proof_alias(const struct fsp_conduit_host *host, uint32_t rank);

@@ -1,0 +1,56 @@
+/* The table of transports, in the order that `auto` tries them. */
+#include "am/transports.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "conduit/shm/shm.h"
+
+#define SEPARATORS ", \t\r\n"
+
+static const struct fsp_conduit_ops *const built[] = {&fsp_shm_ops};
+
+static bool is_named(const char *name, const char *word, size_t length)
+{
+    return strlen(name) == length && strncasecmp(name, word, length) == 0;
+}
+
+static void add(struct fsp_transport_list *list, const struct fsp_conduit_ops *ops)
+{
+    for (uint32_t i = 0; i < list->count; i++)
+        if (list->ops[i] == ops)
+            return;
+    list->ops[list->count++] = ops;
+}
+
+static enum fsp_status refuse(const char *word, size_t length)
+{
+    char choices[64] = "auto";
+    for (size_t i = 0; i < FSP_COUNT_OF(built); i++) {
+        const size_t used = strlen(choices);
+        snprintf(choices + used, sizeof choices - used, ", %s", built[i]->name);
+    }
+    return fsp_fail(FSP_INVALID, "there is no transport '%.*s'; choose from %s", (int)length, word,
+                    choices);
+}
+
+enum fsp_status fsp_transports_parse(const char *text, struct fsp_transport_list *list)
+{
+    *list = (struct fsp_transport_list){0};
+    for (const char *word = text; *(word += strspn(word, SEPARATORS));) {
+        const size_t length = strcspn(word, SEPARATORS);
+        const bool all = is_named("auto", word, length);
+        bool known = false;
+        for (size_t i = 0; i < FSP_COUNT_OF(built); i++)
+            if (all || is_named(built[i]->name, word, length)) {
+                add(list, built[i]);
+                known = true;
+            }
+        if (!known)
+            return refuse(word, length);
+        list->automatic |= all;
+        word += length;
+    }
+    return list->count > 0 ? FSP_OK : refuse(text, strlen(text));
+}
