@@ -1,2 +1,0 @@
-libfsp_la_SOURCES += \
-	am/transports.c am/transports.h
