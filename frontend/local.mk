@@ -1,1 +1,2 @@
 include frontend/shmem/local.mk
+include frontend/upc/local.mk

@@ -1,0 +1,257 @@
+/* The interface between the C that upcc writes and the library. Programs do not include it.
+ * It is placed ahead of every translated file, in any C dialect, so it includes nothing. */
+#ifndef FARSPAN_UPC_ABI_H
+#define FARSPAN_UPC_ABI_H
+
+#define FARSPAN_UPC_ABI_VERSION 1
+
+#pragma GCC visibility push(default)
+
+/* A pointer-to-shared. It holds no machine address, so it means the same on every thread and after
+ * a restart. `address` is an area times 2^56 plus an offset in that area. All zero is null. */
+typedef struct farspan_upc_pointer {
+    unsigned long address;
+    unsigned thread;
+    unsigned phase;
+} farspan_upc_pointer;
+
+enum {
+    FARSPAN_UPC_AREA_STATICS = 1,
+    FARSPAN_UPC_AREA_HEAP = 2,
+    FARSPAN_UPC_AREA_SHIFT = 56
+};
+
+struct farspan_upc_job {
+    int thread;
+    int threads;
+    unsigned long reciprocal; /* 2^63 / threads + 1 */
+    unsigned long origins[4]; /* by area: adding one to an address gives this thread's copy */
+};
+
+/* It is set before the program runs. Declared const, it stays in registers across calls. */
+#ifdef FARSPAN_UPC_DEFINES_JOB
+extern struct farspan_upc_job farspan_upc_job;
+#else
+extern const struct farspan_upc_job farspan_upc_job;
+#endif
+
+/* Whether a controlling upc_forall is under way. */
+extern _Bool farspan_upc_in_forall;
+
+/* Start-up. A thread's part of a static shared object is a C object of the same name. */
+
+/* Advances a pointer by count + per_thread * THREADS elements, with the phase reset if asked. */
+struct farspan_upc_step {
+    long count, per_thread, block, size, resets_phase;
+};
+
+/* An initializer that is the address of shared data. */
+struct farspan_upc_address {
+    volatile const void *destination;
+    volatile const void *object;
+    const struct farspan_upc_step *steps;
+    long step_count;
+};
+
+/* The initializer of a shared array, seen as rows: `values` holds the first `given` elements of
+ * each of the first `rows`. A row has length + length_per_thread * THREADS elements. */
+struct farspan_upc_array {
+    volatile const void *part;
+    volatile const void *values;
+    long rows, given, length, length_per_thread, block, size;
+};
+
+struct farspan_upc_program {
+    int abi_version;
+    int static_threads; /* or 0 */
+    const struct farspan_upc_address *addresses, *addresses_end;
+    const struct farspan_upc_array *arrays, *arrays_end;
+};
+
+/* Every translated file calls it from a constructor. The first call starts the job. */
+void farspan_upc_start(const struct farspan_upc_program *program);
+
+/* Accesses. These calls are the only way to another thread's memory. */
+
+unsigned char farspan_upc_get1(unsigned long address, unsigned thread);
+unsigned short farspan_upc_get2(unsigned long address, unsigned thread);
+unsigned farspan_upc_get4(unsigned long address, unsigned thread);
+unsigned long farspan_upc_get8(unsigned long address, unsigned thread);
+void farspan_upc_put1(unsigned long address, unsigned thread, unsigned char value);
+void farspan_upc_put2(unsigned long address, unsigned thread, unsigned short value);
+void farspan_upc_put4(unsigned long address, unsigned thread, unsigned value);
+void farspan_upc_put8(unsigned long address, unsigned thread, unsigned long value);
+void farspan_upc_get(void *to, farspan_upc_pointer from, unsigned long size);
+void farspan_upc_put(farspan_upc_pointer to, const void *from, unsigned long size);
+void farspan_upc_get_strict(void *to, farspan_upc_pointer from, unsigned long size);
+void farspan_upc_put_strict(farspan_upc_pointer to, const void *from, unsigned long size);
+
+/* Synchronization statements. `where` is their file and line, for messages. */
+void farspan_upc_notify(const char *where, _Bool has_value, int value);
+void farspan_upc_wait(const char *where, _Bool has_value, int value);
+void farspan_upc_barrier(const char *where, _Bool has_value, int value);
+void farspan_upc_fence(void);
+
+#pragma GCC visibility pop
+
+#ifdef __OPTIMIZE__
+#define FARSPAN_UPC_INLINE static __inline__ __attribute__((__always_inline__, __artificial__))
+#else
+#define FARSPAN_UPC_INLINE static __inline__
+#endif
+
+/* Pointer arithmetic. `block` counts elements of `size` bytes, and 0 is the indefinite size. */
+
+FARSPAN_UPC_INLINE long farspan_upc_threads(void)
+{
+#if FARSPAN_UPC_STATIC_THREADS
+    return FARSPAN_UPC_STATIC_THREADS;
+#else
+    return farspan_upc_job.threads;
+#endif
+}
+
+FARSPAN_UPC_INLINE long farspan_upc_floor(long dividend, long divisor)
+{
+    return dividend < 0 ? ~(~dividend / divisor) : dividend / divisor;
+}
+
+/* How many times `blocks` goes round the threads. The product is exact below 2^32. */
+FARSPAN_UPC_INLINE long farspan_upc_rounds(long blocks)
+{
+#if !FARSPAN_UPC_STATIC_THREADS
+    if (__builtin_expect((unsigned long)blocks >> 32 == 0, 1))
+        return (long)((__uint128_t)(unsigned long)(2 * blocks) * farspan_upc_job.reciprocal >> 64);
+#endif
+    return farspan_upc_floor(blocks, farspan_upc_threads());
+}
+
+FARSPAN_UPC_INLINE farspan_upc_pointer farspan_upc_add(farspan_upc_pointer pointer, long count,
+                                                       long block, long size)
+{
+    if (block) {
+        const long phase = block == 1 ? 0 : pointer.phase;
+        const long blocks = block == 1 ? count : farspan_upc_floor(phase + count, block);
+        const long rounds = farspan_upc_rounds(pointer.thread + blocks);
+        pointer.thread = (unsigned)(pointer.thread + blocks - rounds * farspan_upc_threads());
+        pointer.phase = (unsigned)(phase + count - blocks * block);
+        count = rounds * block + pointer.phase - phase;
+    }
+    pointer.address += (unsigned long)count * (unsigned long)size;
+    return pointer;
+}
+
+FARSPAN_UPC_INLINE long farspan_upc_subtract(farspan_upc_pointer left, farspan_upc_pointer right,
+                                             long block, long size)
+{
+    const long elements = (long)(left.address - right.address) / size;
+    const long phases = (long)left.phase - right.phase;
+    const long threads = (long)left.thread - right.thread;
+    return block ? (elements - phases) * farspan_upc_threads() + threads * block + phases
+                 : elements;
+}
+
+FARSPAN_UPC_INLINE int farspan_upc_equal(farspan_upc_pointer left, farspan_upc_pointer right)
+{
+    return left.address == right.address && left.thread == right.thread;
+}
+
+FARSPAN_UPC_INLINE farspan_upc_pointer farspan_upc_at(unsigned long address, unsigned thread)
+{
+    farspan_upc_pointer pointer;
+    pointer.address = address;
+    pointer.thread = thread;
+    pointer.phase = 0;
+    return pointer;
+}
+
+/* The member at `offset`. Like every pointer with the indefinite block size, it has no phase. */
+FARSPAN_UPC_INLINE farspan_upc_pointer farspan_upc_member(farspan_upc_pointer pointer,
+                                                          unsigned long offset)
+{
+    return farspan_upc_at(pointer.address + offset, pointer.thread);
+}
+
+/* The start of the static shared object whose part on this thread is at `part`. */
+FARSPAN_UPC_INLINE farspan_upc_pointer farspan_upc_static(unsigned long part)
+{
+    return farspan_upc_at(part - farspan_upc_job.origins[FARSPAN_UPC_AREA_STATICS], 0);
+}
+
+/* This thread's memory at the pointer's address. Null stays null. */
+FARSPAN_UPC_INLINE void *farspan_upc_local(farspan_upc_pointer pointer)
+{
+    return (void *)(pointer.address +
+                    farspan_upc_job.origins[pointer.address >> FARSPAN_UPC_AREA_SHIFT & 3]);
+}
+
+/* Relaxed accesses. `size` is a constant, so only one of the cases is compiled. */
+
+FARSPAN_UPC_INLINE void farspan_upc_read(void *to, farspan_upc_pointer from, unsigned long size)
+{
+    unsigned long word;
+    if (from.thread == (unsigned)farspan_upc_job.thread) {
+        __builtin_memcpy(to, farspan_upc_local(from), size);
+    } else if (size == 8 || size == 4 || size == 2 || size == 1) {
+        word = size == 8   ? farspan_upc_get8(from.address, from.thread)
+               : size == 4 ? farspan_upc_get4(from.address, from.thread)
+               : size == 2 ? farspan_upc_get2(from.address, from.thread)
+                           : farspan_upc_get1(from.address, from.thread);
+        __builtin_memcpy(to, &word, size);
+    } else {
+        farspan_upc_get(to, from, size);
+    }
+}
+
+FARSPAN_UPC_INLINE void farspan_upc_write(farspan_upc_pointer to, const void *from,
+                                          unsigned long size)
+{
+    unsigned long word = 0;
+    if (to.thread == (unsigned)farspan_upc_job.thread) {
+        __builtin_memcpy(farspan_upc_local(to), from, size);
+    } else if (size == 8 || size == 4 || size == 2 || size == 1) {
+        __builtin_memcpy(&word, from, size);
+        if (size == 8)
+            farspan_upc_put8(to.address, to.thread, word);
+        else if (size == 4)
+            farspan_upc_put4(to.address, to.thread, (unsigned)word);
+        else if (size == 2)
+            farspan_upc_put2(to.address, to.thread, (unsigned short)word);
+        else
+            farspan_upc_put1(to.address, to.thread, (unsigned char)word);
+    } else {
+        farspan_upc_put(to, from, size);
+    }
+}
+
+/* upc_forall. A position numbers the elements of a layout from the first one on thread 0. */
+
+/* Returns whether the loop is nested. farspan_upc_leave_forall gets that back as a clean-up. */
+FARSPAN_UPC_INLINE _Bool farspan_upc_enter_forall(void)
+{
+    const _Bool nested = farspan_upc_in_forall;
+    farspan_upc_in_forall = 1;
+    return nested;
+}
+
+FARSPAN_UPC_INLINE void farspan_upc_leave_forall(const _Bool *nested)
+{
+    farspan_upc_in_forall = *nested;
+}
+
+/* How many of the positions before `position` are this thread's. */
+FARSPAN_UPC_INLINE long farspan_upc_own_before(long position, long block)
+{
+    const long rounds = farspan_upc_rounds(farspan_upc_floor(position, block));
+    const long rest = position - (rounds * farspan_upc_threads() + farspan_upc_job.thread) * block;
+    return rounds * block + (rest < 0 ? 0 : rest < block ? rest : block);
+}
+
+/* The position of this thread's element number `own`, which is not negative. */
+FARSPAN_UPC_INLINE long farspan_upc_own_position(long own, long block)
+{
+    const long rounds = (long)((unsigned long)own / (unsigned long)block);
+    return own + (rounds * (farspan_upc_threads() - 1) + farspan_upc_job.thread) * block;
+}
+
+#endif
