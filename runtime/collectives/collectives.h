@@ -1,0 +1,58 @@
+/* Collectives. Every member of the team makes the same calls in the same order.
+ *
+ * Buffers may be any memory, may overlap, and may be null where the length is 0. A member's buffers
+ * are touched only during its own call. No collective completes earlier puts: that is fsp_quiet.
+ * `call` names the program's call in messages, and lengths are in bytes. */
+#pragma once
+
+#include "runtime/collectives/operators.h"
+#include "runtime/team.h"
+
+void fsp_barrier(const char *call, struct fsp_team *team);
+
+/* A barrier in two phases, between which other collectives may run. It advances in these calls
+ * only. Once it is over, `agreed` merges the values that all members passed. */
+void fsp_barrier_notify(struct fsp_team *team, struct fsp_barrier_value value);
+bool fsp_barrier_try(struct fsp_team *team, struct fsp_barrier_value *agreed);
+struct fsp_barrier_value fsp_barrier_wait(const char *call, struct fsp_team *team);
+
+/* Only the root's `source` is read. The root may pass a null `dest`, to get no copy. */
+void fsp_broadcast(const char *call, struct fsp_team *team, void *dest, const void *source,
+                   size_t length, uint32_t root);
+
+/* Every member gets all members' sources, in order. In fsp_collect their lengths may differ. */
+void fsp_gather_all(const char *call, struct fsp_team *team, void *dest, const void *source,
+                    size_t length);
+void fsp_collect(const char *call, struct fsp_team *team, void *dest, const void *source,
+                 size_t length);
+
+/* Block j of member i's source becomes block i of member j's dest. */
+void fsp_all_to_all(const char *call, struct fsp_team *team, void *dest, const void *source,
+                    size_t block_length);
+
+/* Blocks of `count` elements. The strides are in elements, and hold between blocks too. */
+struct fsp_strided_blocks {
+    size_t count;
+    size_t element_size;
+    ptrdiff_t dest_stride;
+    ptrdiff_t source_stride;
+};
+
+void fsp_all_to_all_strided(const char *call, struct fsp_team *team, void *dest, const void *source,
+                            const struct fsp_strided_blocks *blocks);
+
+/* Every member gets the same bits: how operands are grouped depends on the team's size alone. */
+void fsp_reduce(const char *call, struct fsp_team *team, void *dest, const void *source,
+                size_t count, const struct fsp_operator *op);
+
+/* Member i gets the reduction over members 0 to i, or to i - 1. The latter zeroes member 0's dest.
+ */
+void fsp_scan_inclusive(const char *call, struct fsp_team *team, void *dest, const void *source,
+                        size_t count, const struct fsp_operator *op);
+void fsp_scan_exclusive(const char *call, struct fsp_team *team, void *dest, const void *source,
+                        size_t count, const struct fsp_operator *op);
+
+/* For debugging: collective, and ends the job if neighbours' `call` or `arguments` differ. Unless
+ * `threads` may run collectives at once, it also notices members that name different teams. */
+void fsp_compare_calls(const char *call, const struct fsp_team *team, const char *arguments,
+                       bool threads);

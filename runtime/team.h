@@ -1,0 +1,86 @@
+/* Teams: ordered sets of ranks that run collectives together. A team is a small private object, and
+ * owns no symmetric memory. A "rank" is a place in the job, and a "member" a place in a team.
+ *
+ * Threads may use different teams at once. `call` names the program's call in messages. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/compiler.h"
+
+#define FSP_NO_MEMBER UINT32_MAX
+
+/* What the members of a split-phase barrier said: nothing, one value, or values that differ. */
+struct fsp_barrier_value {
+    enum {
+        FSP_BARRIER_ANONYMOUS,
+        FSP_BARRIER_NAMED,
+        FSP_BARRIER_MISMATCH
+    } kind;
+    int32_t value;
+};
+
+struct fsp_team {
+    uint32_t me;
+    uint32_t size;
+
+    /* The rest is the runtime's own. Member i is ranks[i], or without a list start + i * stride. */
+    uint32_t start;
+    int32_t stride;
+    uint32_t *ranks;
+    uint64_t channel;   /* of its mail; no other team with one of its ranks has the same */
+    uint32_t sequence;  /* collectives begun */
+    size_t unconfirmed; /* mail that may lie unread since the members last met, in bytes */
+    struct {
+        uint32_t distance; /* of the round under way, or 0 */
+        struct fsp_barrier_value heard;
+    } split_barrier;
+};
+
+/* `size` members of a team: start, start + stride, ... The stride is 0 only if the size is 1. */
+struct fsp_slice {
+    uint32_t start;
+    int32_t stride;
+    uint32_t size;
+};
+
+extern FSP_HIDDEN struct fsp_team fsp_world;
+
+/* Runs before the conduits open, each time the job starts, and sends nothing. */
+void fsp_teams_start(void);
+
+/* The barrier of a finishing rank. It matches only itself, and whoever waits for this rank in
+ * anything else ends the job. */
+void fsp_teams_leave(const char *call);
+
+static inline uint32_t fsp_team_rank_of(const struct fsp_team *team, uint32_t member)
+{
+    return team->ranks ? team->ranks[member] : team->start + member * (uint32_t)team->stride;
+}
+
+/* FSP_NO_MEMBER if the rank is not in the team. */
+uint32_t fsp_team_member_of(const struct fsp_team *team, uint32_t rank);
+
+/* Whether the slice names distinct members of a team of `size`. */
+bool fsp_slice_fits(struct fsp_slice slice, uint32_t size);
+
+/* Collective over `parent`. Members pass the same slice or disjoint ones, and get the team that it
+ * names, or null if they are not in it. */
+struct fsp_team *fsp_team_split_slice(const char *call, struct fsp_team *parent,
+                                      struct fsp_slice slice);
+
+/* Collective over `parent`. Those with the same colour form a team, in the order of their keys and
+ * then of the parent. A negative colour gets null. */
+struct fsp_team *fsp_team_split_colour(const char *call, struct fsp_team *parent, int32_t colour,
+                                       int32_t key);
+
+/* For a team that came from a split, or null. Sends nothing. */
+void fsp_team_destroy(struct fsp_team *team);
+
+/* The ranks whose memory this one may be shown. The first call ties them to one host. */
+struct fsp_team *fsp_team_shared(void);
+
+/* The team of a slice of the job that holds this rank and whose stride is a power of two. It needs
+ * no agreement, and lasts until the job starts again. */
+struct fsp_team *fsp_team_of_ranks(struct fsp_slice slice);
