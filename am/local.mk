@@ -1,0 +1,2 @@
+libfsp_la_SOURCES += \
+	am/transports.c am/transports.h
