@@ -1,0 +1,38 @@
+# What the tests also drive directly.
+noinst_LTLIBRARIES += cli/libcli.la
+cli_libcli_la_SOURCES = \
+	cli/lines.c cli/lines.h \
+	cli/pmi_wire.c cli/pmi_wire.h
+
+bin_PROGRAMS += cli/farspan
+cli_farspan_SOURCES = \
+	cli/binding.c cli/binding.h \
+	cli/commands.h \
+	cli/compile.c \
+	cli/guard.c cli/guard.h \
+	cli/info.c \
+	cli/install.c cli/install.h \
+	cli/launch.c cli/launch.h \
+	cli/main.c \
+	cli/options.c cli/options.h \
+	cli/output.c cli/output.h \
+	cli/pmi_server.c cli/pmi_server.h \
+	cli/processes.c cli/processes.h \
+	cli/run.c \
+	cli/spawn.c cli/spawn.h
+cli_farspan_CPPFLAGS = $(AM_CPPFLAGS) -DCONFIGURED_BINDIR='"$(bindir)"' \
+	-DCONFIGURED_INCLUDEDIR='"$(includedir)"' -DCONFIGURED_LIBDIR='"$(libdir)"' \
+	-DSTATIC_LIBRARIES='"-pthread $(libfsp_la_LIBADD)"'
+cli_farspan_LDADD = cli/libcli.la libfsp.la $(HWLOC_LIBS)
+
+CLI_LINKS = oshrun upcrun oshcc oshc++ oshfort
+INSTALL_HOOKS += install-cli-links
+UNINSTALL_HOOKS += uninstall-cli-links
+.PHONY: install-cli-links uninstall-cli-links
+
+install-cli-links:
+	cd "$(DESTDIR)$(bindir)" && for link in $(CLI_LINKS); do \
+		rm -f $$link && $(LN_S) farspan $$link || exit; done
+
+uninstall-cli-links:
+	for link in $(CLI_LINKS); do rm -f "$(DESTDIR)$(bindir)/$$link"; done

@@ -1,0 +1,13 @@
+/* The commands of `farspan`. Each takes its own name as argv[0] and returns the exit status. */
+#pragma once
+
+/* The status after a bad option or setting. */
+enum {
+    FSP_EXIT_USAGE = 2
+};
+
+int fsp_command_run(int argc, char **argv);
+int fsp_command_info(int argc, char **argv);
+int fsp_command_oshcc(int argc, char **argv);
+int fsp_command_oshcxx(int argc, char **argv);
+int fsp_command_oshfort(int argc, char **argv);

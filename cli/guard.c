@@ -1,0 +1,80 @@
+/* Splits the launcher in two, and is all that the first process does afterwards. */
+#include "cli/guard.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/log.h"
+
+static sigset_t original_mask;
+
+static sigset_t block_signals(void)
+{
+    static const int always[] = {
+        SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGCHLD, FSP_SIGNAL_ORPHANED};
+    sigset_t watched;
+    sigemptyset(&watched);
+    for (size_t i = 0; i < FSP_COUNT_OF(always); i++)
+        sigaddset(&watched, always[i]);
+
+    struct sigaction hangup; /* ignored under nohup */
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+        sigaddset(&watched, SIGHUP);
+
+    sigset_t blocked = watched;
+    sigaddset(&blocked, SIGPIPE);
+    sigprocmask(SIG_BLOCK, &blocked, &original_mask);
+    signal(SIGCHLD, SIG_DFL); /* ignoring it would discard exit statuses */
+    return watched;
+}
+
+void fsp_guard_restore_signals(void)
+{
+    sigprocmask(SIG_SETMASK, &original_mask, NULL);
+}
+
+static _Noreturn void stand_guard(pid_t child, const sigset_t *watched)
+{
+    int status;
+    while (waitpid(child, &status, WNOHANG) != child) {
+        siginfo_t info;
+        const int number = sigwaitinfo(watched, &info);
+        if (number > 0 && number != SIGCHLD && !fsp_signal_is_from_keyboard(number, info.si_code))
+            kill(child, number);
+    }
+    if (WIFEXITED(status))
+        _exit(WEXITSTATUS(status));
+    fsp_log("the launcher was killed by signal %d (%s)", WTERMSIG(status),
+            strsignal(WTERMSIG(status)));
+    _exit(128 + WTERMSIG(status));
+}
+
+int fsp_guard_start(void)
+{
+    static int signals = -1;
+    if (signals >= 0)
+        return signals;
+
+    const sigset_t watched = block_signals();
+    const pid_t guard = getpid();
+    fflush(NULL);
+    const pid_t child = fork();
+    if (child < 0)
+        fsp_fatal("cannot start the job: %m");
+    if (child > 0)
+        stand_guard(child, &watched);
+
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    prctl(PR_SET_PDEATHSIG, FSP_SIGNAL_ORPHANED);
+    if (getppid() != guard)
+        _exit(EXIT_FAILURE);
+    signals = signalfd(-1, &watched, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (signals < 0)
+        fsp_fatal("cannot start the job: %m");
+    return signals;
+}

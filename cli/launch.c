@@ -1,0 +1,323 @@
+/* Watches over a job: decides when it must end, with what status and message, and ends it. */
+#include "cli/launch.h"
+
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "cli/guard.h"
+#include "cli/output.h"
+#include "cli/pmi_server.h"
+#include "cli/processes.h"
+#include "cli/spawn.h"
+
+/* The steps that end a job. Most jobs are gone after the first or second. */
+enum step {
+    STEP_HANG_UP, /* Farspan's ranks flush their output and exit */
+    STEP_TERMINATE,
+    STEP_KILL, /* repeated until nothing is left */
+    STEP_COUNT,
+};
+
+/* When each step comes, in milliseconds. Before the first, ranks may end by themselves: one may
+ * be printing why the others have left, or running its handler for the signal. */
+static const int64_t after_failure[STEP_COUNT] = {200, 1100, 1500};
+static const int64_t after_signal[STEP_COUNT] = {800, 1200, 1500};
+static const int64_t at_once[STEP_COUNT] = {0, 0, 0};
+
+#define KILL_INTERVAL (50 * FSP_MILLISECOND)
+#define STRAGGLER_PATIENCE (5 * FSP_SECOND)
+#define READER_PATIENCE_MS 400
+
+struct rank {
+    pid_t pid;       /* 0 once it has ended */
+    bool died_first; /* it was dying already when another rank reported an error */
+};
+
+struct job {
+    struct fsp_job_plan plan;
+    struct rank *ranks;
+    uint32_t running;
+    bool has_children; /* ranks, or processes that they left behind */
+    int signals;
+    struct fsp_pmi_server *pmi;
+    struct fsp_output *output;
+
+    struct fsp_job_outcome outcome;
+    char message[FSP_LOG_LINE_SIZE];
+    bool signalled;
+
+    const int64_t *schedule; /* null until the job is ending */
+    int64_t ending_since;
+    enum step step;
+    int64_t step_at;
+};
+
+static void begin_ending(struct job *job, const int64_t *schedule)
+{
+    job->schedule = schedule;
+    job->ending_since = fsp_now();
+    job->step = STEP_HANG_UP;
+    job->step_at = job->ending_since + schedule[STEP_HANG_UP] * FSP_MILLISECOND;
+}
+
+static void signal_ranks(const struct job *job, int number)
+{
+    for (uint32_t rank = 0; rank < job->plan.ranks; rank++)
+        if (job->ranks[rank].pid > 0)
+            kill(job->ranks[rank].pid, number);
+}
+
+static void take_step(struct job *job)
+{
+    fsp_pmi_hang_up(job->pmi);
+    if (job->step == STEP_TERMINATE)
+        fsp_signal_descendants(SIGTERM);
+    if (job->step == STEP_KILL) {
+        fsp_signal_descendants(SIGKILL);
+        signal_ranks(job, SIGKILL); /* even with no /proc */
+        job->step_at = fsp_now() + KILL_INTERVAL;
+    } else {
+        job->step_at = job->ending_since + job->schedule[++job->step] * FSP_MILLISECOND;
+    }
+}
+
+/* Settles how the job ends; what happens to it afterwards is a consequence. */
+static void conclude(struct job *job, enum fsp_job_end end, int status)
+{
+    job->outcome = (struct fsp_job_outcome){.end = end, .status = status};
+    if (!job->schedule)
+        begin_ending(job, end == FSP_JOB_INTERRUPTED ? after_signal : after_failure);
+}
+
+static bool is_concluded(const struct job *job)
+{
+    return job->outcome.end != FSP_JOB_COMPLETED;
+}
+
+FSP_PRINTF(2, 3) static void explain(struct job *job, const char *format, ...)
+{
+    char text[FSP_LOG_LINE_SIZE - sizeof "farspan: "];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+    snprintf(job->message, sizeof job->message, "farspan: %s", text);
+}
+
+static void on_abort(void *context, int status, const char *message)
+{
+    struct job *job = context;
+    if (!is_concluded(job)) {
+        conclude(job, FSP_JOB_ABORTED, status);
+        /* A dying rank's peers see its connections close before its parent hears of it. */
+        for (uint32_t rank = 0; message && rank < job->plan.ranks; rank++)
+            job->ranks[rank].died_first = fsp_process_is_exiting(job->ranks[rank].pid);
+    } else if (job->outcome.end != FSP_JOB_ABORTED || job->outcome.status == 0) {
+        return;
+    }
+    if (message && !*job->message)
+        snprintf(job->message, sizeof job->message, "%s", message);
+}
+
+static void judge_kill(struct job *job, uint32_t rank, int wait_status)
+{
+    const int number = WTERMSIG(wait_status);
+    if (number == SIGPIPE && fsp_output_is_broken(job->output)) {
+        conclude(job, FSP_JOB_INTERRUPTED, 128 + number);
+        return;
+    }
+    const char *name = sigabbrev_np(number);
+    conclude(job, FSP_JOB_RANK_DIED, 128 + number);
+    explain(job, "rank %u was killed by signal %d (SIG%s: %s)%s", rank, number, name ? name : "RT",
+            strsignal(number), WCOREDUMP(wait_status) ? " and dumped core" : "");
+}
+
+static void judge_exit(struct job *job, uint32_t rank, enum fsp_pmi_phase phase, int status)
+{
+    if (phase == FSP_PMI_FINALIZED) {
+        if (job->outcome.status == 0)
+            job->outcome.status = status;
+    } else if (status != 0 || phase == FSP_PMI_ACTIVE) {
+        conclude(job, FSP_JOB_RANK_DIED, status ? status : EXIT_FAILURE);
+        explain(job, "rank %u exited with status %d%s", rank, status,
+                phase == FSP_PMI_ACTIVE ? " without finalizing" : "");
+    }
+}
+
+static void on_child_ended(struct job *job, pid_t pid, int wait_status)
+{
+    uint32_t rank = 0;
+    while (rank < job->plan.ranks && job->ranks[rank].pid != pid)
+        rank++;
+    if (rank == job->plan.ranks)
+        return;
+    job->ranks[rank].pid = 0;
+    job->running--;
+
+    const enum fsp_pmi_phase phase = fsp_pmi_last_phase(job->pmi, rank);
+    const bool caused_the_abort = job->outcome.end == FSP_JOB_ABORTED &&
+                                  job->ranks[rank].died_first && phase == FSP_PMI_ACTIVE;
+    if (is_concluded(job) && !caused_the_abort)
+        return;
+    if (WIFSIGNALED(wait_status))
+        judge_kill(job, rank, wait_status);
+    else
+        judge_exit(job, rank, phase, WEXITSTATUS(wait_status));
+}
+
+static void check_for_absentees(struct job *job)
+{
+    if (job->running == job->plan.ranks)
+        return;
+    for (uint32_t rank = 0; rank < job->plan.ranks && !is_concluded(job); rank++) {
+        if (job->ranks[rank].pid == 0 && fsp_pmi_awaits(job->pmi, rank)) {
+            const bool joined = fsp_pmi_last_phase(job->pmi, rank) != FSP_PMI_UNKNOWN;
+            conclude(job, FSP_JOB_RANK_DIED, FSP_MAX(job->outcome.status, EXIT_FAILURE));
+            explain(job, "rank %u exited %s, and the others are waiting for it", rank,
+                    joined ? "after finalizing" : "without initializing");
+        }
+    }
+}
+
+static void on_signal(struct job *job, int number, int code)
+{
+    if (number == SIGUSR1 || number == SIGUSR2) {
+        signal_ranks(job, number);
+        return;
+    }
+    if (number == FSP_SIGNAL_ORPHANED) {
+        job->signalled = true;
+        conclude(job, FSP_JOB_INTERRUPTED, 128 + SIGKILL);
+        begin_ending(job, at_once);
+        return;
+    }
+    if (job->signalled || (!job->schedule && job->plan.intercept_signal &&
+                           job->plan.intercept_signal(number, job->plan.context)))
+        return;
+    job->signalled = true;
+    conclude(job, FSP_JOB_INTERRUPTED, 128 + number);
+    if (!fsp_signal_is_from_keyboard(number, code))
+        signal_ranks(job, number);
+}
+
+static void read_signals(struct job *job)
+{
+    struct signalfd_siginfo info;
+    while (read(job->signals, &info, sizeof info) == sizeof info)
+        if (info.ssi_signo != SIGCHLD)
+            on_signal(job, (int)info.ssi_signo, info.ssi_code);
+}
+
+static void reap_children(struct job *job)
+{
+    int wait_status;
+    pid_t pid;
+    /* Signals first: Ctrl-C, which reaches the ranks too, is not a rank's failure. */
+    while ((pid = waitpid(-1, &wait_status, WNOHANG)) > 0) {
+        read_signals(job);
+        on_child_ended(job, pid, wait_status);
+    }
+    job->has_children = pid == 0;
+}
+
+/* A process that a rank left behind may be one that we have no right to kill. */
+static bool only_stragglers_remain(const struct job *job)
+{
+    return job->running == 0 && job->schedule && fsp_now() - job->ending_since > STRAGGLER_PATIENCE;
+}
+
+static void supervise(struct job *job)
+{
+    while (job->has_children && !only_stragglers_remain(job)) {
+        struct pollfd watched[] = {
+            {.fd = job->signals, .events = POLLIN},
+            {.fd = fsp_pmi_fd(job->pmi), .events = POLLIN},
+        };
+        const struct timespec timeout = fsp_timespec(FSP_MAX(job->step_at - fsp_now(), 0));
+        ppoll(watched, FSP_COUNT_OF(watched), job->schedule ? &timeout : NULL, NULL);
+        if (watched[0].revents) {
+            read_signals(job);
+            reap_children(job);
+        }
+        if (watched[1].revents)
+            fsp_pmi_serve(job->pmi);
+        check_for_absentees(job);
+        if (job->running == 0 && !job->schedule)
+            begin_ending(job, after_failure);
+        if (job->has_children && job->schedule && fsp_now() >= job->step_at)
+            take_step(job);
+    }
+}
+
+/* A reader may take its time, as a pager does, unless the launcher has been told to stop. */
+static void await_output(struct job *job)
+{
+    struct pollfd watched[] = {
+        {.fd = fsp_output_drain(job->output), .events = POLLIN},
+        {.fd = job->signals, .events = POLLIN},
+    };
+    while (!watched[0].revents) {
+        if (poll(watched, FSP_COUNT_OF(watched), job->signalled ? READER_PATIENCE_MS : -1) == 0)
+            _exit(job->outcome.status);
+        read_signals(job);
+    }
+}
+
+static void start_ranks(struct job *job, const struct fsp_binding *binding)
+{
+    for (uint32_t rank = 0; rank < job->plan.ranks; rank++) {
+        struct fsp_spawned spawned;
+        if (fsp_spawn(&job->plan, binding, rank, &spawned) != FSP_OK) {
+            explain(job, "%s", fsp_reason());
+            conclude(job, FSP_JOB_NOT_STARTED, EXIT_FAILURE);
+            begin_ending(job, at_once);
+            return;
+        }
+        job->ranks[rank].pid = spawned.pid;
+        job->running++;
+        job->has_children = true;
+        fsp_pmi_attach(job->pmi, rank, spawned.pmi);
+        fsp_output_attach(job->output, spawned.out, spawned.err);
+    }
+}
+
+static void run(struct job *job, const struct fsp_binding *binding)
+{
+    job->ranks = fsp_allocate_zeroed(job->plan.ranks, sizeof *job->ranks);
+    job->pmi = fsp_pmi_open(job->plan.ranks, on_abort, job);
+    job->output = fsp_output_open(job->plan.ranks);
+    start_ranks(job, binding);
+    fsp_output_start(job->output);
+    supervise(job);
+    fsp_pmi_close(job->pmi);
+    await_output(job);
+    if (fsp_output_close(job->output, job->message) != FSP_OK) {
+        fsp_log("%s", fsp_reason());
+        job->outcome.status = FSP_MAX(job->outcome.status, EXIT_FAILURE);
+    }
+    job->outcome.reported = *job->message;
+    free(job->ranks);
+}
+
+struct fsp_job_outcome fsp_launch_job(const struct fsp_job_plan *plan)
+{
+    struct job job = {.plan = *plan, .signals = fsp_guard_start()};
+    struct fsp_binding *binding = fsp_binding_plan(&job.plan.ranks);
+    if (fsp_spawn_reserve(job.plan.ranks) == FSP_OK) {
+        run(&job, binding);
+    } else {
+        fsp_log("%s", fsp_reason());
+        job.outcome = (struct fsp_job_outcome){FSP_JOB_NOT_STARTED, EXIT_FAILURE, true};
+    }
+    fsp_binding_free(binding);
+    return job.outcome;
+}

@@ -1,0 +1,285 @@
+/* Parses job options. getopt_long will not do: it takes -np for -n p, and any prefix for an option,
+ * so that a new setting could break a script. */
+#include "cli/options.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "am/transports.h"
+#include "base/log.h"
+#include "base/spelling.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "config.h"
+
+struct parser {
+    const char *command;
+    const struct fsp_job_syntax *syntax;
+    char **next;          /* the arguments not yet read */
+    const char *option;   /* the one in hand, as typed but without its value */
+    const char *attached; /* its value, if that came after '=' */
+    uint32_t ranks;
+};
+
+void fsp_usage_error(const char *format, ...)
+{
+    char text[FSP_LOG_LINE_SIZE];
+    va_list values;
+    va_start(values, format);
+    vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+    fsp_log("%s", text);
+    exit(FSP_EXIT_USAGE);
+}
+
+bool fsp_asks_for_help(const char *argument)
+{
+    return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
+}
+
+struct fsp_option_name fsp_setting_option(const struct fsp_setting *setting)
+{
+    struct fsp_option_name name;
+    snprintf(name.text, sizeof name.text, "--%s", setting->name);
+    for (char *at = name.text; (at = strchr(at, '_'));)
+        *at = '-';
+    return name;
+}
+
+const char *fsp_setting_placeholder(const struct fsp_setting *setting)
+{
+    static const char *const placeholders[] = {
+        [FSP_SETTING_FLAG] = "",         [FSP_SETTING_SWITCH] = "auto|on|off",
+        [FSP_SETTING_COUNT] = "N",       [FSP_SETTING_SIZE] = "SIZE",
+        [FSP_SETTING_DURATION] = "TIME", [FSP_SETTING_TEXT] = "TEXT",
+    };
+    return placeholders[setting->type];
+}
+
+static const char *take_value(struct parser *parser)
+{
+    if (parser->attached)
+        return parser->attached;
+    if (!*parser->next || strncmp(*parser->next, "--", 2) == 0)
+        fsp_usage_error("%s needs a value", parser->option);
+    return *parser->next++;
+}
+
+/* A flag needs no value. `true` and `yes` after it are programs, but these are not. */
+static const char *take_flag_value(struct parser *parser)
+{
+    static const char *const words[] = {"on", "off", "1", "0"};
+    if (parser->attached)
+        return parser->attached;
+    for (size_t i = 0; *parser->next && i < FSP_COUNT_OF(words); i++)
+        if (strcmp(*parser->next, words[i]) == 0)
+            return *parser->next++;
+    return "on";
+}
+
+static void export(const char *name, const char *value)
+{
+    if (setenv(name, value, 1) != 0)
+        fsp_usage_error("cannot set the variable '%s': %m", name);
+}
+
+static enum fsp_status check_transport(void)
+{
+    struct fsp_transport_list list;
+    return fsp_transports_parse(fsp_settings.transport, &list);
+}
+
+static void take_setting(struct parser *parser, const struct fsp_setting *setting)
+{
+    const char *value =
+        setting->type == FSP_SETTING_FLAG ? take_flag_value(parser) : take_value(parser);
+    if (fsp_setting_apply(setting, value) != FSP_OK ||
+        (setting->offset == offsetof(struct fsp_settings, transport) &&
+         check_transport() != FSP_OK))
+        fsp_usage_error("%s: %s", parser->option, fsp_reason());
+    export(fsp_setting_variable(setting).text, value);
+}
+
+static void take_ranks(struct parser *parser)
+{
+    if (fsp_parse_count(take_value(parser), &parser->ranks) != FSP_OK)
+        fsp_usage_error("%s: %s", parser->option, fsp_reason());
+    if (parser->ranks == 0)
+        fsp_usage_error("%s: a job needs at least one rank", parser->option);
+}
+
+/* Ranks inherit the whole environment, so -x NAME has nothing to do. */
+static void take_variable(struct parser *parser)
+{
+    const char *text = take_value(parser);
+    const size_t length = strcspn(text, "=");
+    if (length == 0)
+        fsp_usage_error("%s: '%s' is not NAME or NAME=VALUE", parser->option, text);
+    if (text[length])
+        export(strndupa(text, length), text + length + 1);
+    else if (!getenv(text))
+        fsp_log("warning: %s %s: there is no such variable", parser->option, text);
+}
+
+static void take_bind_to(struct parser *parser)
+{
+    const char *value = take_value(parser);
+    if (!fsp_text_is(value, "core") && !fsp_text_is(value, "none"))
+        fsp_usage_error("%s: '%s' is not core or none", parser->option, value);
+    export("FARSPAN_BIND", fsp_text_is(value, "core") ? "on" : "off");
+}
+
+static void ignore(struct parser *parser)
+{
+    (void)parser;
+}
+
+static _Noreturn void print_version(struct parser *parser)
+{
+    (void)parser;
+    puts(PACKAGE_STRING);
+    exit(EXIT_SUCCESS);
+}
+
+static _Noreturn void print_help(struct parser *parser)
+{
+    printf("Usage: %s [OPTION]... %s\n%s\n\n", parser->command, parser->syntax->operands,
+           parser->syntax->description);
+    puts("  -n, -np, --np N\n      Number of ranks\n"
+         "  -x NAME[=VALUE]\n      Set a variable for the ranks, which inherit all others too\n"
+         "  -h, --help\n      Show this help\n"
+         "  --version\n      Show the version\n\n"
+         "Settings. Each is also a variable: --heap-size is FARSPAN_HEAP_SIZE.");
+    for (const struct fsp_setting *setting = fsp_setting_table; setting->name; setting++) {
+        const char *placeholder = fsp_setting_placeholder(setting);
+        printf("  %s%s%s", fsp_setting_option(setting).text, *placeholder ? " " : "", placeholder);
+        if (*setting->fallback)
+            printf("  (default: %s)", setting->fallback);
+        printf("\n      %s\n", setting->help);
+    }
+    puts("\nA SIZE is like 64k or 1.5G, and a TIME like 0.2s, 10m or 1h30m.");
+    exit(EXIT_SUCCESS);
+}
+
+/* The options that are no settings. The last three keep Open MPI's command lines working. */
+static const struct {
+    const char *name;
+    void (*take)(struct parser *parser);
+} plain_options[] = {
+    {"-np", take_ranks},         {"-n", take_ranks},          {"-x", take_variable},
+    {"--help", print_help},      {"-h", print_help},          {"--version", print_version},
+    {"--bind-to", take_bind_to}, {"--oversubscribe", ignore}, {"--allow-run-as-root", ignore},
+};
+
+/* As in Open MPI, one leading dash is as good as two. */
+static const char *without_dashes(const char *option)
+{
+    return option + (option[1] == '-' ? 2 : 1);
+}
+
+static bool is_option(const char *typed, const char *name)
+{
+    typed = without_dashes(typed);
+    name = without_dashes(name);
+    for (; *name; typed++, name++)
+        if (*typed != *name && !(*typed == '_' && *name == '-'))
+            return false;
+    return !*typed;
+}
+
+struct suggestion {
+    struct fsp_option_name name;
+    size_t distance;
+};
+
+static void consider(struct suggestion *best, const char *typed, const char *name)
+{
+    const size_t length = strlen(typed);
+    size_t distance = fsp_edit_distance(typed, length, without_dashes(name));
+    if (length >= 4 && strncmp(typed, without_dashes(name), length) == 0)
+        distance = 1;
+    if (distance < best->distance) {
+        best->distance = distance;
+        snprintf(best->name.text, sizeof best->name.text, "%s", name);
+    }
+}
+
+static _Noreturn void refuse_option(const struct parser *parser)
+{
+    const char *typed = without_dashes(parser->option);
+    struct suggestion best = {.distance = (strlen(typed) + 1) / 3 + 1};
+    for (const struct fsp_setting *setting = fsp_setting_table; setting->name; setting++)
+        consider(&best, typed, fsp_setting_option(setting).text);
+    for (size_t i = 0; i < FSP_COUNT_OF(plain_options); i++)
+        consider(&best, typed, plain_options[i].name);
+    if (*best.name.text)
+        fsp_usage_error("%s is not an option; did you mean %s?", parser->option, best.name.text);
+    fsp_usage_error("%s is not an option; see `%s --help`", parser->option, parser->command);
+}
+
+static void take_option(struct parser *parser)
+{
+    for (size_t i = 0; i < FSP_COUNT_OF(plain_options); i++) {
+        if (is_option(parser->option, plain_options[i].name)) {
+            plain_options[i].take(parser);
+            return;
+        }
+    }
+    for (const struct fsp_setting *setting = fsp_setting_table; setting->name; setting++) {
+        if (is_option(parser->option, fsp_setting_option(setting).text)) {
+            take_setting(parser, setting);
+            return;
+        }
+    }
+    refuse_option(parser);
+}
+
+/* Splits "--name=value", "-n4" and "-np4". */
+static void split_and_take_option(struct parser *parser)
+{
+    const char *argument = *parser->next++;
+    size_t length = strcspn(argument, "=");
+    parser->attached = argument[length] ? argument + length + 1 : NULL;
+    const size_t letters = argument[1] != 'n' ? 0 : argument[2] == 'p' ? 3 : 2;
+    if (letters && argument[letters] >= '0' && argument[letters] <= '9') {
+        length = letters;
+        parser->attached = argument + letters;
+    }
+    parser->option = strndupa(argument, length);
+    take_option(parser);
+    parser->option = NULL;
+}
+
+void fsp_load_settings_or_exit(void)
+{
+    if (fsp_settings_load(environ) != FSP_OK)
+        fsp_usage_error("%s", fsp_reason());
+    if (check_transport() != FSP_OK)
+        fsp_usage_error("FARSPAN_TRANSPORT: %s", fsp_reason());
+    fsp_settings_warn_of_unknown(environ);
+}
+
+struct fsp_job_options fsp_parse_job_options(int argc, char **argv,
+                                             const struct fsp_job_syntax *syntax)
+{
+    struct parser parser = {.command = argv[0], .syntax = syntax, .next = argv + 1};
+    char **operand = argv + 1;
+    for (bool in_options = true; parser.next < argv + argc;) {
+        const char *argument = *parser.next;
+        if (in_options && strcmp(argument, "--") == 0) {
+            in_options = false;
+            parser.next++;
+        } else if (in_options && argument[0] == '-' && argument[1]) {
+            split_and_take_option(&parser);
+        } else {
+            in_options = in_options && syntax->options_anywhere;
+            *operand++ = *parser.next++;
+        }
+    }
+    *operand = NULL;
+    fsp_load_settings_or_exit();
+    return (struct fsp_job_options){.ranks = parser.ranks, .operands = argv + 1};
+}

@@ -1,0 +1,26 @@
+/* Forwards the ranks' standard output and error. Threads do it, so that a slow reader holds up the
+ * ranks that write but never the launcher. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/status.h"
+
+struct fsp_output;
+
+struct fsp_output *fsp_output_open(uint32_t ranks);
+
+/* Takes over a rank's two descriptors. Call it before fsp_output_start. */
+void fsp_output_attach(struct fsp_output *output, int out, int err);
+void fsp_output_start(struct fsp_output *output);
+
+/* Whether a reader has gone. The ranks' own writes to that stream then raise SIGPIPE. */
+bool fsp_output_is_broken(const struct fsp_output *output);
+
+/* Says that the writers are gone. Returns a descriptor that hangs up when all is forwarded. */
+int fsp_output_drain(struct fsp_output *output);
+
+/* Prints `message`, unless it is empty, on a line of its own, and frees `output`, which has
+ * drained. Fails if output was lost. */
+enum fsp_status fsp_output_close(struct fsp_output *output, const char *message);

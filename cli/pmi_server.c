@@ -1,0 +1,260 @@
+/* Reads ranks' PMI requests and answers them as Hydra does. */
+#include "cli/pmi_server.h"
+
+#include <errno.h>
+#include <search.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "cli/pmi_wire.h"
+
+struct client {
+    int fd;
+    enum fsp_pmi_phase phase;
+    bool in_barrier;
+    size_t length;
+    char input[FSP_PMI_LINE_SIZE];
+};
+
+struct fsp_pmi_server {
+    int epoll;
+    uint32_t ranks;
+    uint32_t in_barrier;
+    struct client *clients;
+    void *table; /* a tsearch tree of entries: a key and its value, each with its null character */
+    fsp_pmi_abort_handler *on_abort;
+    void *context;
+};
+
+struct fsp_pmi_server *fsp_pmi_open(uint32_t ranks, fsp_pmi_abort_handler *on_abort, void *context)
+{
+    struct fsp_pmi_server *server = fsp_allocate(sizeof *server);
+    *server = (struct fsp_pmi_server){
+        .epoll = epoll_create1(EPOLL_CLOEXEC),
+        .ranks = ranks,
+        .clients = fsp_allocate_zeroed(ranks, sizeof(struct client)),
+        .on_abort = on_abort,
+        .context = context,
+    };
+    if (server->epoll < 0)
+        fsp_fatal("cannot start the job: %m");
+    for (uint32_t rank = 0; rank < ranks; rank++)
+        server->clients[rank].fd = -1;
+    return server;
+}
+
+void fsp_pmi_attach(struct fsp_pmi_server *server, uint32_t rank, int fd)
+{
+    struct epoll_event event = {.events = EPOLLIN, .data.ptr = &server->clients[rank]};
+    if (epoll_ctl(server->epoll, EPOLL_CTL_ADD, fd, &event) != 0)
+        fsp_fatal("cannot start rank %u: %m", rank);
+    server->clients[rank].fd = fd;
+}
+
+static void disconnect(struct fsp_pmi_server *server, struct client *client)
+{
+    if (client->fd < 0)
+        return;
+    epoll_ctl(server->epoll, EPOLL_CTL_DEL, client->fd, NULL);
+    close(client->fd);
+    client->fd = -1;
+}
+
+void fsp_pmi_hang_up(struct fsp_pmi_server *server)
+{
+    for (uint32_t rank = 0; rank < server->ranks; rank++)
+        disconnect(server, &server->clients[rank]);
+}
+
+void fsp_pmi_close(struct fsp_pmi_server *server)
+{
+    fsp_pmi_hang_up(server);
+    close(server->epoll);
+    tdestroy(server->table, free);
+    free(server->clients);
+    free(server);
+}
+
+static void reject(struct fsp_pmi_server *server, struct client *client, const char *reason)
+{
+    char message[FSP_LOG_LINE_SIZE];
+    snprintf(message, sizeof message, "farspan: rank %td sent a bad PMI request: %s",
+             client - server->clients, reason);
+    client->phase = FSP_PMI_ABORTED;
+    disconnect(server, client);
+    server->on_abort(server->context, EXIT_FAILURE, message);
+}
+
+FSP_PRINTF(3, 4)
+static void reply(struct fsp_pmi_server *server, struct client *client, const char *format, ...)
+{
+    char line[FSP_PMI_LINE_SIZE];
+    va_list values;
+    va_start(values, format);
+    const int length = vsnprintf(line, sizeof line, format, values);
+    va_end(values);
+    if (client->fd < 0)
+        return;
+    /* If the rank is gone, its exit will tell more than this error could. */
+    const ssize_t sent = send(client->fd, line, (size_t)length, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (sent != length && (sent >= 0 || errno == EAGAIN))
+        reject(server, client, "it does not read the replies");
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+static void put(struct fsp_pmi_server *server, const char *key, const char *value)
+{
+    char *entry = fsp_allocate(strlen(key) + strlen(value) + 2);
+    stpcpy(stpcpy(entry, key) + 1, value);
+    char **slot = tsearch(entry, &server->table, compare_keys);
+    if (!slot)
+        fsp_fatal("out of memory");
+    if (*slot != entry) {
+        free(*slot);
+        *slot = entry;
+    }
+}
+
+static void get(struct fsp_pmi_server *server, struct client *client, const char *key)
+{
+    char *const *slot = tfind(key, &server->table, compare_keys);
+    if (slot)
+        reply(server, client, "cmd=get_result rc=0 msg=success value=%s\n",
+              *slot + strlen(key) + 1);
+    else
+        reply(server, client, "cmd=get_result rc=-1 msg=key_%s_not_found value=unknown\n", key);
+}
+
+static void enter_barrier(struct fsp_pmi_server *server, struct client *client)
+{
+    if (client->in_barrier) {
+        reject(server, client, "it is in the barrier already");
+        return;
+    }
+    client->in_barrier = true;
+    if (++server->in_barrier < server->ranks)
+        return;
+    server->in_barrier = 0;
+    for (uint32_t rank = 0; rank < server->ranks; rank++) {
+        server->clients[rank].in_barrier = false;
+        reply(server, &server->clients[rank], "cmd=barrier_out\n");
+    }
+}
+
+static void enter_phase(struct client *client, enum fsp_pmi_phase phase)
+{
+    if (client->phase != FSP_PMI_ABORTED)
+        client->phase = phase;
+}
+
+static void answer(struct fsp_pmi_server *server, struct client *client,
+                   const struct fsp_pmi_request *request)
+{
+    switch (request->command) {
+    case FSP_PMI_INIT:
+        enter_phase(client, FSP_PMI_ACTIVE);
+        reply(server, client, "cmd=response_to_init pmi_version=1 pmi_subversion=1 rc=%d\n",
+              !request->version || strcmp(request->version, "1") == 0 ? 0 : -1);
+        break;
+    case FSP_PMI_GET_MAXES:
+        reply(server, client, "cmd=maxes kvsname_max=%d keylen_max=%d vallen_max=%d rc=0\n",
+              FSP_PMI_NAME_SIZE, FSP_PMI_KEY_SIZE, FSP_PMI_VALUE_SIZE);
+        break;
+    case FSP_PMI_GET_APPNUM:
+        reply(server, client, "cmd=appnum appnum=0 rc=0\n");
+        break;
+    case FSP_PMI_GET_UNIVERSE_SIZE:
+        reply(server, client, "cmd=universe_size size=%u rc=0\n", server->ranks);
+        break;
+    case FSP_PMI_GET_MY_KVSNAME:
+        reply(server, client, "cmd=my_kvsname kvsname=farspan rc=0\n");
+        break;
+    case FSP_PMI_PUT:
+        put(server, request->key, request->value);
+        reply(server, client, "cmd=put_result rc=0 msg=success\n");
+        break;
+    case FSP_PMI_GET:
+        get(server, client, request->key);
+        break;
+    case FSP_PMI_BARRIER_IN:
+        enter_barrier(server, client);
+        break;
+    case FSP_PMI_FINALIZE:
+        enter_phase(client, FSP_PMI_FINALIZED);
+        reply(server, client, "cmd=finalize_ack rc=0\n");
+        break;
+    case FSP_PMI_ABORT:
+        enter_phase(client, FSP_PMI_ABORTED);
+        server->on_abort(server->context, request->exit_code, request->message);
+        break;
+    }
+}
+
+static void answer_whole_lines(struct fsp_pmi_server *server, struct client *client)
+{
+    char *line = client->input;
+    for (char *end; client->fd >= 0 && (end = memchr(line, '\n', client->length)); line = end + 1) {
+        *end = '\0';
+        client->length -= (size_t)(end + 1 - line);
+        struct fsp_pmi_request request;
+        if (fsp_pmi_parse(line, &request) == FSP_OK)
+            answer(server, client, &request);
+        else
+            reject(server, client, fsp_reason());
+    }
+    memmove(client->input, line, client->length);
+    if (client->length == sizeof client->input)
+        reject(server, client, "the line is too long");
+}
+
+/* Returns whether there was anything to read. */
+static bool receive(struct fsp_pmi_server *server, struct client *client)
+{
+    if (client->fd < 0)
+        return false;
+    const ssize_t count = recv(client->fd, client->input + client->length,
+                               sizeof client->input - client->length, MSG_DONTWAIT);
+    if (count > 0) {
+        client->length += (size_t)count;
+        answer_whole_lines(server, client);
+    } else if (count == 0 || errno != EAGAIN) {
+        disconnect(server, client);
+    }
+    return count > 0;
+}
+
+int fsp_pmi_fd(const struct fsp_pmi_server *server)
+{
+    return server->epoll;
+}
+
+void fsp_pmi_serve(struct fsp_pmi_server *server)
+{
+    struct epoll_event events[64];
+    const int count = epoll_wait(server->epoll, events, FSP_COUNT_OF(events), 0);
+    for (int i = 0; i < count; i++)
+        receive(server, events[i].data.ptr);
+}
+
+enum fsp_pmi_phase fsp_pmi_last_phase(struct fsp_pmi_server *server, uint32_t rank)
+{
+    while (receive(server, &server->clients[rank]))
+        continue;
+    return server->clients[rank].phase;
+}
+
+bool fsp_pmi_awaits(const struct fsp_pmi_server *server, uint32_t rank)
+{
+    return server->in_barrier > 0 && !server->clients[rank].in_barrier;
+}

@@ -1,0 +1,37 @@
+/* The requests of the PMI-1 wire protocol: lines of NAME=VALUE words, such as "cmd=get key=k". */
+#pragma once
+
+#include "base/status.h"
+
+/* The limits are Hydra's, and count the terminating null character. */
+enum {
+    FSP_PMI_NAME_SIZE = 256,
+    FSP_PMI_KEY_SIZE = 64,
+    FSP_PMI_VALUE_SIZE = 1024,
+    FSP_PMI_LINE_SIZE = 2048,
+};
+
+enum fsp_pmi_command {
+    FSP_PMI_INIT,
+    FSP_PMI_GET_MAXES,
+    FSP_PMI_GET_APPNUM,
+    FSP_PMI_GET_UNIVERSE_SIZE,
+    FSP_PMI_GET_MY_KVSNAME,
+    FSP_PMI_PUT,
+    FSP_PMI_GET,
+    FSP_PMI_BARRIER_IN,
+    FSP_PMI_FINALIZE,
+    FSP_PMI_ABORT,
+};
+
+struct fsp_pmi_request {
+    enum fsp_pmi_command command;
+    const char *version; /* init; may be null */
+    const char *key;     /* put and get */
+    const char *value;   /* put */
+    const char *message; /* abort; may be null. Our addition: it takes the rest of the line. */
+    int exit_code;       /* abort: 0 to 255 */
+};
+
+/* Cuts up `line`, which has no newline, and points the request into it. */
+enum fsp_status fsp_pmi_parse(char *line, struct fsp_pmi_request *request);
