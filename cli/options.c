@@ -19,7 +19,7 @@ struct parser {
     const char *command;
     const struct fsp_job_syntax *syntax;
     char **next;          /* the arguments not yet read */
-    const char *option;   /* the one in hand, as typed but without its value */
+    char option[80];      /* the one in hand, as typed but without its value */
     const char *attached; /* its value, if that came after '=' */
     uint32_t ranks;
 };
@@ -177,7 +177,7 @@ static const struct {
 /* As in Open MPI, one leading dash is as good as two. */
 static const char *without_dashes(const char *option)
 {
-    return option + (option[1] == '-' ? 2 : 1);
+    return option + (strncmp(option, "--", 2) == 0 ? 2 : 1);
 }
 
 static bool is_option(const char *typed, const char *name)
@@ -248,9 +248,8 @@ static void split_and_take_option(struct parser *parser)
         length = letters;
         parser->attached = argument + letters;
     }
-    parser->option = strndupa(argument, length);
+    snprintf(parser->option, sizeof parser->option, "%.*s", (int)length, argument);
     take_option(parser);
-    parser->option = NULL;
 }
 
 void fsp_load_settings_or_exit(void)

@@ -1,0 +1,68 @@
+# What the scripts in this folder share. They source it from the top of the tree.
+# shellcheck shell=bash
+
+die() {
+    echo "$0: $*" >&2
+    exit 1
+}
+
+is_installed() {
+    [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null) =~ (^|$'\n')installed ]]
+}
+
+# install_packages LIST...: installs those of the Debian packages in these files that are missing.
+install_packages() {
+    local package missing=() as_root=()
+    if ! command -v dpkg-query >/dev/null; then
+        echo "$0: this is not Debian, so the packages in $* are taken to be there" >&2
+        return
+    fi
+    while read -r package; do
+        [[ -z $package ]] || is_installed "$package" || missing+=("$package")
+    done < <(sed 's/#.*//' "$@" | sort -u)
+    ((${#missing[@]})) || return 0
+
+    local by_hand="as root, run: apt-get install ${missing[*]}"
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || die "packages are missing and there is no sudo; $by_hand"
+        as_root=(sudo)
+    fi
+    echo "Installing ${missing[*]}"
+    local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+    "${apt[@]}" update || echo "$0: apt-get update failed; trying the lists at hand" >&2
+    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null ||
+        die "cannot install packages; $by_hand"
+}
+
+# quietly LOG COMMAND...: runs the command, and shows the end of its output only if it fails.
+quietly() {
+    local log=$1
+    shift
+    "$@" >"$log" 2>&1 && return
+    tail -n 60 "$log" >&2
+    echo "$0: \`$*\` failed; all its output is in $log" >&2
+    return 1
+}
+
+# configure_in FOLDER OPTION...: sets up a build in a folder two levels down, unless that is done.
+configure_in() {
+    local folder=$1
+    shift
+    [[ ! -f config.status ]] || die "the source tree holds a build; run \`make distclean\` first"
+    mkdir -p "$folder"
+    [[ -f configure && -f Makefile.in ]] || quietly "$folder/autogen.log" ./autogen.sh || return
+    [[ -f $folder/Makefile ]] ||
+        quietly "$folder/configure.log" env -C "$folder" ../../configure "$@"
+}
+
+# Lists the project's files, in a clone or in an unpacked release.
+project_files() {
+    if [[ -e .git ]] && git rev-parse 2>/dev/null; then
+        git ls-files --cached --others --exclude-standard | while read -r file; do
+            [[ ! -f $file ]] || echo "$file"
+        done
+    else
+        find . \( -path './build*' -o -path './.git' -o -path ./m4 -o -path ./autom4te.cache \
+            -o -path ./configure \) -prune -o -type f -printf '%P\n' | sort
+    fi
+}
