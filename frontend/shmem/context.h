@@ -4,6 +4,7 @@
 #include <shmem.h>
 
 #include "am/context.h"
+#include "runtime/job.h"
 
 enum {
     FSP_SHMEM_MOST_CONTEXTS = 16384
@@ -33,11 +34,13 @@ FSP_INLINE uint32_t fsp_shmem_rank(shmem_ctx_t ctx, int pe)
 }
 
 FSP_COLD _Noreturn void fsp_shmem_refuse_context(const char *call, shmem_ctx_t ctx);
+FSP_COLD _Noreturn void fsp_shmem_refuse_pe(const char *call,
+                                            const struct fsp_shmem_context *context, int pe);
 
 /* Ends the job unless it is running and `ctx` is a live context. */
 FSP_INLINE struct fsp_shmem_context *fsp_shmem_context(const char *call, shmem_ctx_t ctx)
 {
-    if (FSP_UNLIKELY((uintptr_t)ctx >= FSP_SHMEM_MOST_CONTEXTS ||
+    if (FSP_UNLIKELY(!fsp_job_is_running() || (uintptr_t)ctx >= FSP_SHMEM_MOST_CONTEXTS ||
                      !fsp_shmem_contexts[(uintptr_t)ctx].stream))
         fsp_shmem_refuse_context(call, ctx);
     return &fsp_shmem_contexts[(uintptr_t)ctx];

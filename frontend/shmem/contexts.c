@@ -1,0 +1,210 @@
+/* Contexts, their sessions, and the routines that order and complete their operations. */
+#include <stdlib.h>
+
+#include "am/wait.h"
+#include "base/memory.h"
+#include "frontend/shmem/access.h"
+#include "frontend/shmem/state.h"
+
+enum {
+    FIRST_CREATED = 2 /* after SHMEM_CTX_INVALID and SHMEM_CTX_DEFAULT */
+};
+
+struct fsp_shmem_context fsp_shmem_contexts[FSP_SHMEM_MOST_CONTEXTS];
+
+/* Guards each entry's `team`, which says that it is taken, and the two indexes. */
+static struct fsp_spinlock lock;
+static size_t next_index = FIRST_CREATED;
+static size_t end_of_used = FIRST_CREATED;
+
+void fsp_shmem_refuse_context(const char *call, shmem_ctx_t ctx)
+{
+    fsp_job_require_running(call);
+    if (ctx == SHMEM_CTX_INVALID)
+        fsp_fatal("%s: ctx is SHMEM_CTX_INVALID", call);
+    fsp_fatal("%s: ctx %p is not a context: it was never created, or it has been destroyed", call,
+              (void *)ctx);
+}
+
+void fsp_shmem_refuse_pe(const char *call, const struct fsp_shmem_context *context, int pe)
+{
+    if (context->team == SHMEM_TEAM_WORLD)
+        fsp_job_require_rank(call, pe);
+    fsp_fatal("%s: pe %d is not in the context's team, whose members are 0 to %u", call, pe,
+              context->size - 1);
+}
+
+/* Entries are taken in rotation, so that a stale handle stays invalid for as long as it can. */
+static struct fsp_shmem_context *claim(shmem_team_t team)
+{
+    struct fsp_shmem_context *context = NULL;
+    fsp_spinlock_take(&lock);
+    for (size_t tried = 0; !context && tried < FSP_SHMEM_MOST_CONTEXTS; tried++) {
+        if (!fsp_shmem_contexts[next_index].team) {
+            context = &fsp_shmem_contexts[next_index];
+            context->team = team;
+        }
+        end_of_used = FSP_MAX(end_of_used, next_index + 1);
+        next_index = next_index + 1 < FSP_SHMEM_MOST_CONTEXTS ? next_index + 1 : FIRST_CREATED;
+    }
+    fsp_spinlock_release(&lock);
+    return context;
+}
+
+static void fill(struct fsp_shmem_context *context, struct fsp_context *stream)
+{
+    const int size = pshmem_team_n_pes(context->team);
+    context->ranks = fsp_allocate_zeroed((size_t)size, sizeof *context->ranks);
+    for (int pe = 0; pe < size; pe++)
+        context->ranks[pe] =
+            (uint32_t)pshmem_team_translate_pe(context->team, pe, SHMEM_TEAM_WORLD);
+    context->size = (uint32_t)size;
+    context->stream = stream;
+}
+
+static void release(struct fsp_shmem_context *context)
+{
+    if (context->stream && context->stream != &fsp_default_context)
+        fsp_context_destroy(context->stream);
+    free(context->ranks);
+    fsp_spinlock_take(&lock);
+    *context = (struct fsp_shmem_context){0};
+    fsp_spinlock_release(&lock);
+}
+
+/* The next created context, after `*index`, of `team` or else of any team if that is invalid. */
+static struct fsp_shmem_context *next_of(shmem_team_t team, size_t *index)
+{
+    struct fsp_shmem_context *context = NULL;
+    fsp_spinlock_take(&lock);
+    for (; !context && *index < end_of_used; ++*index) {
+        shmem_team_t owner = fsp_shmem_contexts[*index].team;
+        if (owner && (owner == team || !team))
+            context = &fsp_shmem_contexts[*index];
+    }
+    fsp_spinlock_release(&lock);
+    return context;
+}
+
+void fsp_shmem_contexts_drop_team(shmem_team_t team)
+{
+    size_t index = FIRST_CREATED;
+    for (struct fsp_shmem_context *context; (context = next_of(team, &index));)
+        release(context);
+}
+
+void fsp_shmem_contexts_start(void)
+{
+    struct fsp_shmem_context *context = &fsp_shmem_contexts[(uintptr_t)SHMEM_CTX_DEFAULT];
+    context->team = SHMEM_TEAM_WORLD;
+    fill(context, &fsp_default_context);
+}
+
+void fsp_shmem_contexts_finish(void)
+{
+    fsp_shmem_contexts_drop_team(SHMEM_TEAM_INVALID);
+    release(&fsp_shmem_contexts[(uintptr_t)SHMEM_CTX_DEFAULT]);
+}
+
+/* Every context may be shared by threads and orders stores, so the options change nothing. */
+static int create(const char *call, shmem_team_t team, long options, shmem_ctx_t *ctx)
+{
+    fsp_job_require_running(call);
+    fsp_shmem_require_pointer(call, "ctx", ctx);
+    if (options & ~(SHMEM_CTX_SERIALIZED | SHMEM_CTX_PRIVATE | SHMEM_CTX_NOSTORE))
+        fsp_fatal("%s: options %#lx has bits that are no SHMEM_CTX_ option", call, options);
+    *ctx = SHMEM_CTX_INVALID;
+    struct fsp_shmem_context *context = team == SHMEM_TEAM_INVALID ? NULL : claim(team);
+    if (!context)
+        return -1;
+    fill(context, fsp_context_create());
+    if (!context->stream) {
+        release(context);
+        return -1;
+    }
+    *ctx = (shmem_ctx_t)(context - fsp_shmem_contexts);
+    return 0;
+}
+
+ROUTINE(int, shmem_ctx_create, long options, shmem_ctx_t *ctx)
+{
+    return create(__func__, SHMEM_TEAM_WORLD, options, ctx);
+}
+
+ROUTINE(int, shmem_team_create_ctx, shmem_team_t team, long options, shmem_ctx_t *ctx)
+{
+    return create(__func__, team, options, ctx);
+}
+
+ROUTINE(void, shmem_ctx_destroy, shmem_ctx_t ctx)
+{
+    if (ctx == SHMEM_CTX_DEFAULT)
+        fsp_fatal("%s: SHMEM_CTX_DEFAULT cannot be destroyed", __func__);
+    if (ctx != SHMEM_CTX_INVALID)
+        release(fsp_shmem_context(__func__, ctx));
+}
+
+ROUTINE(int, shmem_ctx_get_team, shmem_ctx_t ctx, shmem_team_t *team)
+{
+    fsp_shmem_require_pointer(__func__, "team", team);
+    *team = ctx == SHMEM_CTX_INVALID ? SHMEM_TEAM_INVALID : fsp_shmem_context(__func__, ctx)->team;
+    return *team == SHMEM_TEAM_INVALID ? -1 : 0;
+}
+
+/* Small operations are always batched, so a session's hints ask for nothing more. */
+ROUTINE(void, shmem_ctx_session_start, shmem_ctx_t ctx, long options,
+        const shmem_ctx_session_config_t *config, long config_mask)
+{
+    (void)options;
+    if (ctx == SHMEM_CTX_INVALID)
+        return;
+    fsp_shmem_context(__func__, ctx);
+    if (config_mask)
+        fsp_shmem_require_pointer(__func__, "config", config);
+}
+
+ROUTINE(void, shmem_ctx_session_stop, shmem_ctx_t ctx)
+{
+    if (ctx == SHMEM_CTX_INVALID)
+        return;
+    fsp_shmem_context(__func__, ctx);
+    fsp_poll(); /* sends the last batch */
+}
+
+ROUTINE(void, shmem_fence, void)
+{
+    fsp_job_require_running(__func__);
+    fsp_fence(&fsp_default_context);
+}
+
+ROUTINE(void, shmem_ctx_fence, shmem_ctx_t ctx)
+{
+    if (ctx != SHMEM_CTX_INVALID)
+        fsp_fence(fsp_shmem_context(__func__, ctx)->stream);
+}
+
+ROUTINE(void, shmem_quiet, void)
+{
+    fsp_job_require_running(__func__);
+    fsp_quiet(&fsp_default_context);
+}
+
+ROUTINE(void, shmem_ctx_quiet, shmem_ctx_t ctx)
+{
+    if (ctx != SHMEM_CTX_INVALID)
+        fsp_quiet(fsp_shmem_context(__func__, ctx)->stream);
+}
+
+/* A quiet confirms with all its targets at once, so it completes the whole context. */
+static FSP_SHARED void quiet_some(const int *pes, size_t count, shmem_ctx_t ctx, const char *call)
+{
+    if (count == 0 || ctx == SHMEM_CTX_INVALID)
+        return;
+    fsp_shmem_require_pointer(call, "target_pes", pes);
+    for (size_t i = 0; i < count; i++)
+        fsp_shmem_target(call, ctx, pes[i]);
+    fsp_quiet(fsp_shmem_context(call, ctx)->stream);
+}
+
+WITH_CTX(void, pe_quiet, (.size = sizeof(int)), quiet_some(target_pes, npes, ctx, call.name),
+         const int *target_pes, size_t npes)
