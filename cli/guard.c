@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "cli/processes.h"
 
 static sigset_t original_mask;
 
@@ -49,9 +50,20 @@ static _Noreturn void stand_guard(pid_t child, const sigset_t *watched)
     }
     if (WIFEXITED(status))
         _exit(WEXITSTATUS(status));
+    int adopts = 0;
+    prctl(PR_GET_CHILD_SUBREAPER, &adopts);
+    for (bool any = adopts; any; any = wait(NULL) > 0)
+        fsp_signal_descendants(SIGKILL);
     fsp_log("the launcher was killed by signal %d (%s)", WTERMSIG(status),
             strsignal(WTERMSIG(status)));
     _exit(128 + WTERMSIG(status));
+}
+
+/* As after `oshrun ... > >(tee log)`. The job's orphans could not be told from such a child's. */
+static bool has_children(void)
+{
+    siginfo_t info;
+    return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
 int fsp_guard_start(void)
@@ -62,6 +74,7 @@ int fsp_guard_start(void)
 
     const sigset_t watched = block_signals();
     const pid_t guard = getpid();
+    prctl(PR_SET_CHILD_SUBREAPER, !has_children());
     fflush(NULL);
     const pid_t child = fork();
     if (child < 0)

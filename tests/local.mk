@@ -15,10 +15,12 @@ clean-local:
 if HAVE_CRITERION
 check_LTLIBRARIES = tests/libsupport.la
 tests_libsupport_la_SOURCES = tests/support/command.c tests/support/command.h \
+	tests/support/leftovers.c tests/support/leftovers.h \
 	tests/support/scenario.h
 tests_libsupport_la_CFLAGS = $(TEST_CFLAGS)
 
 check_DATA = stage
 
 include tests/base/local.mk
+include tests/cli/local.mk
 endif
