@@ -3,5 +3,7 @@
 
 enum fsp_service {
     FSP_SERVICE_MAIL,
+    FSP_SERVICE_AWAITED,
+    FSP_SERVICE_DEPARTURE,
     FSP_SERVICE_CHECKPOINT,
 };

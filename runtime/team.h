@@ -62,6 +62,9 @@ static inline uint32_t fsp_team_rank_of(const struct fsp_team *team, uint32_t me
 /* FSP_NO_MEMBER if the rank is not in the team. */
 uint32_t fsp_team_member_of(const struct fsp_team *team, uint32_t rank);
 
+/* Where `member` comes in the slice, or FSP_NO_MEMBER. */
+uint32_t fsp_slice_index_of(struct fsp_slice slice, uint32_t member);
+
 /* Whether the slice names distinct members of a team of `size`. */
 bool fsp_slice_fits(struct fsp_slice slice, uint32_t size);
 

@@ -1,0 +1,42 @@
+/* Debugging: each member shows its call to the next, so any difference in a team is seen by one. */
+#include <stdio.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "runtime/collectives/exchange.h"
+
+struct description {
+    uint64_t channel;
+    char text[240];
+};
+
+/* Without threads, two ranks make the calls that they share in one order, whatever the teams. So
+ * they compare on the world's channel, where calls on different teams meet too. */
+static struct fsp_label label_for(const struct fsp_team *team, uint32_t member, bool threads)
+{
+    struct fsp_label label = fsp_team_label(team, FSP_TAG_COMPARISON, member);
+    if (!threads)
+        label.channel = fsp_world.channel;
+    return label;
+}
+
+void fsp_compare_calls(const char *call, const struct fsp_team *team, const char *arguments,
+                       bool threads)
+{
+    if (team->size == 1)
+        return;
+    struct description own = {.channel = team->channel};
+    snprintf(own.text, sizeof own.text, "%s(%s)", call, arguments);
+    fsp_mail_send(label_for(team, fsp_member_after(team, 1), threads), 0, &own, sizeof own);
+
+    const struct fsp_label from = label_for(team, fsp_member_before(team, 1), threads);
+    struct fsp_letter *letter = fsp_mail_await(call, from);
+    struct description theirs;
+    memcpy(&theirs, letter->bytes, sizeof theirs);
+    fsp_mail_discard(letter);
+    if (strcmp(own.text, theirs.text) != 0)
+        fsp_fatal("%s does not match rank %u's %s", own.text, from.rank, theirs.text);
+    if (own.channel != theirs.channel)
+        fsp_fatal("%s does not match rank %u's call, which is on another team", own.text,
+                  from.rank);
+}

@@ -1,0 +1,213 @@
+/* Letters and loans between the members of a team. */
+#include "runtime/collectives/exchange.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "am/message.h"
+#include "am/rma.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "runtime/symmetric.h"
+
+/* A loan saves copies, and costs a letter back; over a network, a round trip too. */
+#define SHORTEST_MAPPED_LOAN (2 * FSP_KIB)
+#define SHORTEST_NETWORK_LOAN ((size_t)FSP_MEDIUM_LIMIT + 1)
+
+#define COMBINED_AT_ONCE FSP_MIB
+
+#define MOST_UNCONFIRMED (4 * FSP_MIB)
+#define LEAST_CHARGE (MOST_UNCONFIRMED / 256)
+
+/* A stamp is the collective's number on its team, then its kind, then this bit. */
+enum {
+    STAMP_IS_LOAN = 1,
+    STAMP_KIND_SHIFT = 1,
+    STAMP_SEQUENCE_SHIFT = 4,
+};
+
+struct loan {
+    uint64_t offset;
+    uint64_t length;
+    uint64_t segment;
+};
+
+/* Gets for collectives never wait for the program's own operations. */
+static struct fsp_context borrowing;
+
+void fsp_exchange_begin(struct fsp_exchange *exchange, const char *call, struct fsp_team *team,
+                        enum fsp_collective collective)
+{
+    exchange->call = call;
+    exchange->team = team;
+    exchange->stamp = team->sequence++ << STAMP_SEQUENCE_SHIFT | collective << STAMP_KIND_SHIFT;
+    exchange->loan_count = 0;
+}
+
+void fsp_exchange_send(struct fsp_exchange *exchange, uint32_t to, const void *data, size_t length)
+{
+    if (length)
+        fsp_mail_send(fsp_team_label(exchange->team, FSP_TAG_DATA, to), exchange->stamp, data,
+                      length);
+}
+
+static bool is_worth_lending(struct fsp_remote place, size_t length)
+{
+    if (length >= SHORTEST_NETWORK_LOAN)
+        return true;
+    if (!fsp_direct_connect(place))
+        return false;
+    fsp_direct_end();
+    return true;
+}
+
+void fsp_exchange_lend(struct fsp_exchange *exchange, uint32_t to, const void *data, size_t length)
+{
+    const struct fsp_label label = fsp_team_label(exchange->team, FSP_TAG_DATA, to);
+    struct fsp_remote place;
+    if (length < SHORTEST_MAPPED_LOAN || !fsp_symmetric_find(data, length, label.rank, &place) ||
+        !is_worth_lending(place, length)) {
+        fsp_exchange_send(exchange, to, data, length);
+        return;
+    }
+    if (exchange->loan_count == FSP_MOST_LOANS)
+        fsp_exchange_settle(exchange);
+    exchange->borrowers[exchange->loan_count++] = to;
+    const struct loan loan = {place.offset, length, place.segment};
+    fsp_mail_send(label, exchange->stamp | STAMP_IS_LOAN, &loan, sizeof loan);
+}
+
+void fsp_exchange_settle(struct fsp_exchange *exchange)
+{
+    while (exchange->loan_count) {
+        const uint32_t borrower = exchange->borrowers[--exchange->loan_count];
+        fsp_mail_discard(fsp_mail_await(
+            exchange->call, fsp_team_label(exchange->team, FSP_TAG_LOAN_RETURNED, borrower)));
+    }
+}
+
+static bool is_loan(const struct fsp_letter *letter)
+{
+    return letter->stamp & STAMP_IS_LOAN;
+}
+
+static struct loan loan_in(const struct fsp_letter *letter)
+{
+    struct loan loan;
+    memcpy(&loan, letter->bytes, sizeof loan);
+    return loan;
+}
+
+static struct fsp_remote lent_place(const struct fsp_letter *letter)
+{
+    const struct loan loan = loan_in(letter);
+    return (struct fsp_remote){letter->sender, (enum fsp_segment_id)loan.segment, loan.offset};
+}
+
+/* The checks cost nothing, and keep ranks that disagree from overrunning each other's buffers. */
+static struct fsp_letter *await_data(const struct fsp_exchange *exchange, uint32_t from,
+                                     size_t length)
+{
+    struct fsp_letter *letter =
+        fsp_mail_await(exchange->call, fsp_team_label(exchange->team, FSP_TAG_DATA, from));
+    if (FSP_UNLIKELY((letter->stamp & ~(uint32_t)STAMP_IS_LOAN) != exchange->stamp))
+        fsp_fatal("%s: rank %u made a different collective call; all must make the same calls in "
+                  "the same order",
+                  exchange->call, letter->sender);
+    const size_t sent = is_loan(letter) ? loan_in(letter).length : letter->length;
+    if (FSP_UNLIKELY(sent != length))
+        fsp_fatal("%s: rank %u passed different arguments: it sent %zu bytes where %zu were due",
+                  exchange->call, letter->sender, sent, length);
+    return letter;
+}
+
+static void finish_with(const struct fsp_exchange *exchange, uint32_t from,
+                        struct fsp_letter *letter)
+{
+    if (is_loan(letter))
+        fsp_mail_send(fsp_team_label(exchange->team, FSP_TAG_LOAN_RETURNED, from), 0, NULL, 0);
+    fsp_mail_discard(letter);
+}
+
+void fsp_exchange_receive(struct fsp_exchange *exchange, uint32_t from, void *dest, size_t length)
+{
+    if (length == 0)
+        return;
+    struct fsp_letter *letter = await_data(exchange, from, length);
+    if (is_loan(letter))
+        fsp_get(&borrowing, dest, lent_place(letter), length);
+    else
+        memcpy(dest, letter->bytes, length);
+    finish_with(exchange, from, letter);
+}
+
+struct operands {
+    char *result;
+    const char *own;
+    bool own_is_left;
+    const struct fsp_operator *op;
+};
+
+static void combine(const struct operands *operands, size_t offset, const void *theirs,
+                    size_t count)
+{
+    const void *own = operands->own + offset;
+    operands->op->combine(operands->result + offset, operands->own_is_left ? own : theirs,
+                          operands->own_is_left ? theirs : own, count, operands->op->data);
+}
+
+/* The route is looked up for each piece: a restart may come between any two. */
+static void combine_lent(const struct operands *operands, struct fsp_remote lent, size_t count)
+{
+    const size_t size = operands->op->element_size;
+    const size_t most = FSP_MIN(count, FSP_MAX(COMBINED_AT_ONCE / size, 1));
+    void *copy = NULL;
+    for (size_t done = 0; done < count; done += most) {
+        const size_t piece = FSP_MIN(most, count - done);
+        const struct fsp_remote place = fsp_remote_plus(lent, (int64_t)(done * size));
+        const void *mapped = operands->op->is_builtin ? fsp_direct_connect(place) : NULL;
+        if (mapped) {
+            combine(operands, done * size, mapped, piece);
+            fsp_direct_end();
+            continue;
+        }
+        if (!copy)
+            copy = fsp_allocate(most * size);
+        fsp_get(&borrowing, copy, place, piece * size);
+        combine(operands, done * size, copy, piece);
+    }
+    free(copy);
+}
+
+void fsp_exchange_combine(struct fsp_exchange *exchange, uint32_t from, void *result,
+                          const void *own, size_t count, const struct fsp_operator *op)
+{
+    if (count == 0)
+        return;
+    const struct operands operands = {result, own, exchange->team->me < from, op};
+    struct fsp_letter *letter = await_data(exchange, from, count * op->element_size);
+    if (is_loan(letter))
+        combine_lent(&operands, lent_place(letter), count);
+    else
+        combine(&operands, 0, letter->bytes, count);
+    finish_with(exchange, from, letter);
+}
+
+/* Dissemination: after the round at distance d, a member has heard from the 2d - 1 before it. */
+void fsp_exchange_meet(struct fsp_exchange *exchange)
+{
+    struct fsp_team *team = exchange->team;
+    for (uint32_t distance = 1; distance < team->size; distance *= 2) {
+        fsp_mail_send(fsp_team_label(team, FSP_TAG_DATA, fsp_member_after(team, distance)),
+                      exchange->stamp, NULL, 0);
+        fsp_mail_discard(await_data(exchange, fsp_member_before(team, distance), 0));
+    }
+    team->unconfirmed = 0;
+}
+
+void fsp_exchange_pace(struct fsp_exchange *exchange, size_t length)
+{
+    if (exchange->team->unconfirmed >= MOST_UNCONFIRMED)
+        fsp_exchange_meet(exchange);
+    exchange->team->unconfirmed += FSP_MAX(length, LEAST_CHARGE);
+}

@@ -1,0 +1,86 @@
+/* One collective call's traffic: the point-to-point steps from which the algorithms are written.
+ *
+ * Data goes in a letter, or as a loan: a letter that says where in symmetric memory to read it. The
+ * sender alone chooses and the receiver takes either, so no algorithm depends on the transport.
+ * Both ends give the same length, and nothing is sent if that is 0. */
+#pragma once
+
+#include "runtime/collectives/collectives.h"
+#include "runtime/mail.h"
+
+/* The kinds of letter on a team's channel. */
+enum fsp_team_tag {
+    FSP_TAG_DATA,
+    FSP_TAG_LOAN_RETURNED,
+    FSP_TAG_SPLIT_BARRIER,
+    FSP_TAG_COMPARISON,
+};
+
+enum fsp_collective {
+    FSP_BARRIER,
+    FSP_BROADCAST,
+    FSP_GATHER,
+    FSP_ALL_TO_ALL,
+    FSP_REDUCTION,
+    FSP_SCAN,
+};
+
+enum {
+    FSP_MOST_LOANS = 64
+};
+
+struct fsp_exchange {
+    const char *call;
+    struct fsp_team *team;
+    uint32_t stamp;
+    uint32_t loan_count;
+    uint32_t borrowers[FSP_MOST_LOANS];
+};
+
+static inline struct fsp_label fsp_team_label(const struct fsp_team *team, enum fsp_team_tag tag,
+                                              uint32_t member)
+{
+    return (struct fsp_label){team->channel, tag, fsp_team_rank_of(team, member)};
+}
+
+/* The members `distance` places away, around a ring. The distance is at most the size. */
+static inline uint32_t fsp_member_after(const struct fsp_team *team, uint32_t distance)
+{
+    const uint32_t member = team->me + distance;
+    return member < team->size ? member : member - team->size;
+}
+
+static inline uint32_t fsp_member_before(const struct fsp_team *team, uint32_t distance)
+{
+    return fsp_member_after(team, team->size - distance);
+}
+
+static inline bool fsp_overlap(const void *a, const void *b, size_t length)
+{
+    return (uintptr_t)a - (uintptr_t)b < length || (uintptr_t)b - (uintptr_t)a < length;
+}
+
+void fsp_exchange_begin(struct fsp_exchange *exchange, const char *call, struct fsp_team *team,
+                        enum fsp_collective collective);
+
+/* The data may change as soon as this returns. */
+void fsp_exchange_send(struct fsp_exchange *exchange, uint32_t to, const void *data, size_t length);
+
+/* The data must not change until `to` has received it. One loan too many settles the others. */
+void fsp_exchange_lend(struct fsp_exchange *exchange, uint32_t to, const void *data, size_t length);
+
+/* Waits until all that was lent has been received. */
+void fsp_exchange_settle(struct fsp_exchange *exchange);
+
+void fsp_exchange_receive(struct fsp_exchange *exchange, uint32_t from, void *dest, size_t length);
+
+/* Receives `count` elements, and combines them with `own` in the order of the two members. */
+void fsp_exchange_combine(struct fsp_exchange *exchange, uint32_t from, void *result,
+                          const void *own, size_t count, const struct fsp_operator *op);
+
+/* Returns once every member has come this far. */
+void fsp_exchange_meet(struct fsp_exchange *exchange);
+
+/* Every member calls it before a step in which some send `length` bytes and hear nothing back. It
+ * keeps them from running so far ahead that their letters pile up. */
+void fsp_exchange_pace(struct fsp_exchange *exchange, size_t length);

@@ -1,0 +1,16 @@
+/* Tells a rank that has waited long for another when that one has begun to finish, and so will
+ * never answer. It costs two messages at most for each pair of ranks, and none in a job that never
+ * waits. */
+#pragma once
+
+#include <stdint.h>
+
+/* Runs before the conduits open. */
+void fsp_departures_start(uint32_t ranks);
+
+/* This rank is finishing, because the program made `call`. */
+void fsp_departure_announce(const char *call);
+
+/* The call in which `rank` is finishing, or null if none is known yet. The first use asks the rank.
+ * Finishing ranks wait only for each other, so they always get null. */
+const char *fsp_departure_of(uint32_t rank);

@@ -1,0 +1,244 @@
+/* The mailbox: a hash table of letters that have arrived, and a pool of empty ones. */
+#include "runtime/mail.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "am/message.h"
+#include "am/wait.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "runtime/departure.h"
+#include "runtime/services.h"
+
+enum {
+    SLOT_BITS = 8,
+    SMALLEST_BITS = 6, /* pooled letters hold a power of two of bytes, from 64 to 64 Ki */
+    POOL_COUNT = 11,
+    POOL_BYTES = 256 * 1024, /* each keeps no more */
+    PATIENT_STEPS = 100000,
+};
+
+#define PATIENCE (50 * FSP_MILLISECOND)
+
+/* A letter that fits one message goes without the last two. */
+enum argument {
+    CHANNEL_LOW,
+    CHANNEL_HIGH,
+    TAG,
+    STAMP,
+    LENGTH_LOW,
+    LENGTH_HIGH,
+    ARGUMENT_COUNT,
+};
+
+/* Letters in the order of their arrival. A waiter peeks at `first` without the lock. */
+struct slot {
+    struct fsp_letter *_Atomic first;
+    struct fsp_letter *last;
+};
+
+struct pool {
+    struct fsp_letter *first;
+    size_t bytes;
+};
+
+static struct fsp_spinlock lock;
+static struct slot slots[1 << SLOT_BITS];
+static struct pool pools[POOL_COUNT];
+
+static struct slot *slot_of(struct fsp_label label)
+{
+    const uint64_t key = label.channel + ((uint64_t)label.tag << 40) + ((uint64_t)label.rank << 16);
+    return &slots[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SLOT_BITS)];
+}
+
+static bool has_label(const struct fsp_letter *letter, struct fsp_label label)
+{
+    return letter->label.channel == label.channel && letter->label.tag == label.tag &&
+           letter->label.rank == label.rank;
+}
+
+static struct fsp_letter *first_in(const struct slot *slot)
+{
+    return atomic_load_explicit(&slot->first, memory_order_relaxed);
+}
+
+/* Makes `letter` follow `previous`, or come first if that is null. */
+static void link_after(struct slot *slot, struct fsp_letter *previous, struct fsp_letter *letter)
+{
+    if (previous)
+        previous->next = letter;
+    else
+        atomic_store_explicit(&slot->first, letter, memory_order_relaxed);
+}
+
+static size_t capacity_of(unsigned pool)
+{
+    return (size_t)1 << (pool + SMALLEST_BITS);
+}
+
+static unsigned pool_for(size_t length)
+{
+    return length <= capacity_of(0) ? 0 : 64 - SMALLEST_BITS - (unsigned)__builtin_clzl(length - 1);
+}
+
+static struct fsp_letter *empty_letter(size_t length)
+{
+    const unsigned index = pool_for(length);
+    if (index >= POOL_COUNT)
+        return fsp_allocate(sizeof(struct fsp_letter) + length);
+    struct pool *pool = &pools[index];
+    struct fsp_letter *letter = pool->first;
+    if (!letter)
+        return fsp_allocate(sizeof *letter + capacity_of(index));
+    pool->first = letter->next;
+    pool->bytes -= capacity_of(index);
+    return letter;
+}
+
+void fsp_mail_discard(struct fsp_letter *letter)
+{
+    const unsigned index = pool_for(letter->length);
+    fsp_spinlock_take(&lock);
+    const bool keep = index < POOL_COUNT && pools[index].bytes < POOL_BYTES;
+    if (keep) {
+        letter->next = pools[index].first;
+        pools[index].first = letter;
+        pools[index].bytes += capacity_of(index);
+    }
+    fsp_spinlock_release(&lock);
+    if (!keep)
+        free(letter);
+}
+
+static struct fsp_letter *add_letter(struct fsp_label label, size_t length)
+{
+    struct slot *slot = slot_of(label);
+    struct fsp_letter *letter = empty_letter(length);
+    *letter = (struct fsp_letter){.label = label, .length = length, .missing = length};
+    link_after(slot, slot->last, letter);
+    slot->last = letter;
+    return letter;
+}
+
+static struct fsp_letter *unfinished_letter(struct fsp_label label)
+{
+    struct fsp_letter *letter = first_in(slot_of(label));
+    while (letter && !(letter->missing && has_label(letter, label)))
+        letter = letter->next;
+    return letter;
+}
+
+static uint64_t join(uint32_t low, uint32_t high)
+{
+    return (uint64_t)high << 32 | low;
+}
+
+static void deliver(struct fsp_token *token, const struct fsp_message *message)
+{
+    const uint32_t *arguments = message->arguments;
+    const struct fsp_label label = {
+        .channel = join(arguments[CHANNEL_LOW], arguments[CHANNEL_HIGH]),
+        .tag = arguments[TAG],
+        .rank = arguments[TAG] & FSP_TAG_FROM_ANYONE ? FSP_ANYONE : token->source,
+    };
+    const bool in_parts = message->argument_count == ARGUMENT_COUNT;
+    const size_t length =
+        in_parts ? join(arguments[LENGTH_LOW], arguments[LENGTH_HIGH]) : message->length;
+
+    fsp_spinlock_take(&lock);
+    struct fsp_letter *letter = in_parts ? unfinished_letter(label) : NULL;
+    if (!letter)
+        letter = add_letter(label, length);
+    letter->sender = token->source;
+    letter->stamp = arguments[STAMP];
+    if (message->length)
+        memcpy(letter->bytes + (letter->length - letter->missing), message->payload,
+               message->length);
+    letter->missing -= message->length;
+    fsp_spinlock_release(&lock);
+}
+
+void fsp_mail_send(struct fsp_label to, uint32_t stamp, const void *data, size_t length)
+{
+    const uint32_t arguments[ARGUMENT_COUNT] = {
+        [CHANNEL_LOW] = (uint32_t)to.channel,
+        [CHANNEL_HIGH] = (uint32_t)(to.channel >> 32),
+        [TAG] = to.tag,
+        [STAMP] = stamp,
+        [LENGTH_LOW] = (uint32_t)length,
+        [LENGTH_HIGH] = (uint32_t)(length >> 32),
+    };
+    struct fsp_message message = {
+        .handler = FSP_SERVICE_MAIL,
+        .argument_count = length > FSP_MEDIUM_LIMIT ? ARGUMENT_COUNT : LENGTH_LOW,
+        .arguments = arguments,
+        .payload = data,
+    };
+    for (;;) {
+        message.length = FSP_MIN(length, (size_t)FSP_MEDIUM_LIMIT);
+        fsp_service_send(to.rank, &message, false);
+        length -= message.length;
+        if (length == 0)
+            return;
+        message.payload = (const char *)message.payload + message.length;
+    }
+}
+
+static struct fsp_letter *take_from(struct slot *slot, struct fsp_label label)
+{
+    fsp_spinlock_take(&lock);
+    struct fsp_letter *previous = NULL;
+    struct fsp_letter *letter = first_in(slot);
+    while (letter && !has_label(letter, label)) {
+        previous = letter;
+        letter = letter->next;
+    }
+    if (letter && letter->missing)
+        letter = NULL;
+    if (letter) {
+        link_after(slot, previous, letter->next);
+        if (slot->last == letter)
+            slot->last = previous;
+    }
+    fsp_spinlock_release(&lock);
+    return letter;
+}
+
+struct fsp_letter *fsp_mail_take(struct fsp_label from)
+{
+    struct slot *slot = slot_of(from);
+    return first_in(slot) ? take_from(slot, from) : NULL;
+}
+
+struct fsp_letter *fsp_mail_await(const char *call, struct fsp_label from)
+{
+    struct fsp_wait wait = {0};
+    for (uint64_t steps = 0;; steps++) {
+        /* News of a departure follows the rank's last letter, so it must be read first. */
+        const bool overdue = wait.elapsed > PATIENCE || steps > PATIENT_STEPS;
+        const char *departure =
+            overdue && from.rank != FSP_ANYONE ? fsp_departure_of(from.rank) : NULL;
+        struct fsp_letter *letter = fsp_mail_take(from);
+        if (letter)
+            return letter;
+        if (departure)
+            fsp_fatal("%s: waits for rank %u, which has already called %s", call, from.rank,
+                      departure);
+        fsp_wait_step(&wait);
+    }
+}
+
+void fsp_mail_start(void)
+{
+    for (struct slot *slot = slots; slot < slots + FSP_COUNT_OF(slots); slot++) {
+        for (struct fsp_letter *letter; (letter = first_in(slot));) {
+            link_after(slot, NULL, letter->next);
+            free(letter);
+        }
+        slot->last = NULL;
+    }
+    fsp_service_register(FSP_SERVICE_MAIL, deliver);
+}
