@@ -25,6 +25,17 @@ FSP_REQUIRE([SODIUM], [libsodium], [libsodium-dev])
 FSP_REQUIRE([XXHASH], [libxxhash], [libxxhash-dev])
 FSP_REQUIRE([ZSTD], [libzstd], [libzstd-dev])
 
+AC_ARG_WITH([verbs], [AS_HELP_STRING([--without-verbs], [leave out the rc and ud transports])],
+            [], [with_verbs=check])
+have_verbs=0
+AS_IF([test "$with_verbs" != no],
+      [PKG_CHECK_MODULES([VERBS], [libibverbs >= 1.13 librdmacm], [have_verbs=1],
+         [AS_IF([test "$with_verbs" = yes],
+                [AC_MSG_ERROR([rdma-core 35 or later is missing; install librdmacm-dev])])])])
+AC_DEFINE_UNQUOTED([HAVE_VERBS], [$have_verbs], [Whether the verbs module is built.])
+AM_CONDITIONAL([HAVE_VERBS], [test $have_verbs = 1])
+AS_IF([test $have_verbs = 1], [module_transports="$module_transports rc ud"])
+
 PKG_CHECK_MODULES([CRITERION], [criterion], [have_criterion=yes], [have_criterion=no])
 AM_CONDITIONAL([HAVE_CRITERION], [test "$have_criterion" = yes])
 
@@ -48,7 +59,7 @@ Farspan $PACKAGE_VERSION
   prefix              $prefix
   compiler            $CC $CFLAGS
   libraries           shared: $enable_shared, static: $enable_static
-  transports          shm iwarp
+  transports          shm iwarp$module_transports
   tests (Criterion)   $have_criterion
   sanitizer           $with_sanitizer
 SUMMARY

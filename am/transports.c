@@ -6,10 +6,15 @@
 #include <strings.h>
 
 #include "conduit/shm/shm.h"
+#include "conduit/verbs/verbs.h"
 
 #define SEPARATORS ", \t\r\n"
 
-static const struct fsp_conduit_ops *const built[] = {&fsp_shm_ops};
+static const struct fsp_conduit_ops *const built[] = {
+    &fsp_shm_ops,
+    &fsp_ud_ops,
+    &fsp_rc_ops,
+};
 
 static bool is_named(const char *name, const char *word, size_t length)
 {
@@ -50,7 +55,25 @@ enum fsp_status fsp_transports_parse(const char *text, struct fsp_transport_list
         if (!known)
             return refuse(word, length);
         list->automatic |= all;
+        if (!list->automatic)
+            list->named = list->count;
         word += length;
     }
     return list->count > 0 ? FSP_OK : refuse(text, strlen(text));
+}
+
+static bool suits(const struct fsp_conduit_ops *ops, const struct fsp_conduit_host *job)
+{
+    if (ops == &fsp_ud_ops && job->size < FSP_UD_JOB_SIZE)
+        return false;
+    return !job->one_host || (ops != &fsp_ud_ops && ops != &fsp_rc_ops);
+}
+
+void fsp_transports_narrow(struct fsp_transport_list *list, const struct fsp_conduit_host *job)
+{
+    uint32_t kept = list->named;
+    for (uint32_t i = list->named; i < list->count; i++)
+        if (suits(list->ops[i], job))
+            list->ops[kept++] = list->ops[i];
+    list->count = kept;
 }

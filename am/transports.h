@@ -10,8 +10,12 @@ enum {
 struct fsp_transport_list {
     const struct fsp_conduit_ops *ops[FSP_MOST_TRANSPORTS]; /* in order of preference */
     uint32_t count;
+    uint32_t named; /* so many came before any "auto" */
     bool automatic; /* one that cannot be used is passed over in silence */
 };
 
 /* Parses "auto", a name, or a list such as "shm,iwarp". "auto" gives them all. */
 enum fsp_status fsp_transports_parse(const char *text, struct fsp_transport_list *list);
+
+/* Takes out what "auto" put in and this job has no use for, so that it is not even opened. */
+void fsp_transports_narrow(struct fsp_transport_list *list, const struct fsp_conduit_host *job);
