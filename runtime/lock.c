@@ -37,8 +37,22 @@ static void check_turns(const char *call, uint32_t turns)
         refuse_garbage(call);
 }
 
-static void await_turn(const char *call, _Atomic uint32_t *turns)
+static _Noreturn void refuse_second_hold(const char *call)
 {
+    fsp_fatal("%s: this rank holds the lock already", call);
+}
+
+static void await_turn(const char *call, const struct fsp_lock *lock)
+{
+    _Atomic uint32_t *turns = lock->turns;
+    if (!lock->threads) {
+        const uint32_t held = atomic_load_explicit(turns, memory_order_relaxed);
+        check_turns(call, held);
+        if (held)
+            refuse_second_hold(call);
+        atomic_store_explicit(turns, ONE_TICKET, memory_order_relaxed);
+        return;
+    }
     const uint32_t before = atomic_fetch_add(turns, ONE_TICKET);
     check_turns(call, before);
     for (struct fsp_wait wait = {0}; (*turns & TICKET_MASK) != before >> TICKET_BITS;)
@@ -46,8 +60,13 @@ static void await_turn(const char *call, _Atomic uint32_t *turns)
 }
 
 /* The last thread in line leaves the word zero, as it was before the first use. */
-static void end_turn(_Atomic uint32_t *turns)
+static void end_turn(const struct fsp_lock *lock)
 {
+    _Atomic uint32_t *turns = lock->turns;
+    if (!lock->threads) {
+        atomic_store_explicit(turns, 0, memory_order_release);
+        return;
+    }
     uint32_t before = *turns;
     uint32_t after;
     do {
@@ -94,12 +113,12 @@ static struct fsp_label request(const struct fsp_lock *lock, uint32_t rank)
 void fsp_lock_acquire(const char *call, const struct fsp_lock *lock)
 {
     if (lock->turns)
-        await_turn(call, lock->turns);
+        await_turn(call, lock);
     const uint32_t tail = change_tail(call, lock, FSP_ATOMIC_SWAP, 0, fsp_rank + 1);
     if (tail == NOBODY)
         return;
     if (tail == fsp_rank + 1)
-        fsp_fatal("%s: this rank holds the lock already", call);
+        refuse_second_hold(call);
     fsp_mail_send(request(lock, tail - 1), 0, NULL, 0);
     fsp_mail_discard(fsp_mail_await(call, handover(lock, tail - 1)));
 }
@@ -111,7 +130,7 @@ bool fsp_lock_try(const char *call, const struct fsp_lock *lock)
         if (change_tail(call, lock, FSP_ATOMIC_COMPARE_SWAP, NOBODY, fsp_rank + 1) == NOBODY)
             return true;
         if (lock->turns)
-            end_turn(lock->turns);
+            end_turn(lock);
     }
     check_turns(call, turns);
     fsp_poll_idle();
@@ -140,5 +159,5 @@ void fsp_lock_release(const char *call, const struct fsp_lock *lock)
         fsp_mail_discard(letter);
     }
     if (lock->turns)
-        end_turn(lock->turns);
+        end_turn(lock);
 }

@@ -9,6 +9,7 @@ struct fsp_lock {
     /* This rank's own word for the lock, at which its threads take turns. It may be null if only
      * one thread uses the lock and the caller checks that it is held when it should be. */
     _Atomic uint32_t *turns;
+    bool threads; /* may want it at once; else to ask while this rank holds it is an error */
 };
 
 void fsp_lock_acquire(const char *call, const struct fsp_lock *lock);

@@ -8,3 +8,12 @@ libfarspan_la_SOURCES += \
 	frontend/shmem/context.h \
 	frontend/shmem/routine.h \
 	frontend/shmem/state.h
+
+# These join libfarspan_la_SOURCES together with the job that they rest on.
+SHMEM_AWAITING_THE_JOB = \
+	frontend/shmem/collectives.c \
+	frontend/shmem/locks.c \
+	frontend/shmem/memory.c \
+	frontend/shmem/reductions.c \
+	frontend/shmem/team.h \
+	frontend/shmem/teams.c

@@ -7,6 +7,7 @@
 #include "runtime/job.h"
 
 bool fsp_shmem_debug;
+bool fsp_shmem_threaded;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic unsigned depth; /* initialisations not yet finalised */
@@ -59,6 +60,8 @@ ROUTINE(int, shmem_init_thread, int requested, int *provided)
         fsp_fatal("%s: requested level %d is none of SHMEM_THREAD_SINGLE, FUNNELED, SERIALIZED "
                   "and MULTIPLE",
                   __func__, requested);
+    if (requested == SHMEM_THREAD_MULTIPLE)
+        fsp_shmem_threaded = true;
     initialize(__func__, requested);
     if (provided)
         *provided = thread_level;

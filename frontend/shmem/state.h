@@ -9,6 +9,9 @@
 /* setup.c: SHMEM_DEBUG or SMA_DEBUG is set. */
 extern FSP_HIDDEN bool fsp_shmem_debug;
 
+/* setup.c: the program asked for SHMEM_THREAD_MULTIPLE by name. */
+extern FSP_HIDDEN bool fsp_shmem_threaded;
+
 /* teams.c: `start` follows fsp_job_start. `finish` precedes fsp_job_finish, and destroys the teams
  * that the program has left. */
 void fsp_shmem_teams_start(void);

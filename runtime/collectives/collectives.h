@@ -52,7 +52,8 @@ void fsp_scan_inclusive(const char *call, struct fsp_team *team, void *dest, con
 void fsp_scan_exclusive(const char *call, struct fsp_team *team, void *dest, const void *source,
                         size_t count, const struct fsp_operator *op);
 
-/* For debugging: collective, and ends the job if neighbours' `call` or `arguments` differ. Unless
- * `threads` may run collectives at once, it also notices members that name different teams. */
+/* For debugging: collective, and ends the job if neighbours' `call` or `arguments` differ. Barriers
+ * pass null, and match under any name. Unless `threads` may run collectives at once, it also
+ * notices members that name different teams. */
 void fsp_compare_calls(const char *call, const struct fsp_team *team, const char *arguments,
                        bool threads);

@@ -7,6 +7,7 @@
 
 struct description {
     uint64_t channel;
+    bool is_barrier;
     char text[240];
 };
 
@@ -25,8 +26,8 @@ void fsp_compare_calls(const char *call, const struct fsp_team *team, const char
 {
     if (team->size == 1)
         return;
-    struct description own = {.channel = team->channel};
-    snprintf(own.text, sizeof own.text, "%s(%s)", call, arguments);
+    struct description own = {.channel = team->channel, .is_barrier = !arguments};
+    snprintf(own.text, sizeof own.text, "%s(%s)", call, arguments ? arguments : "");
     fsp_mail_send(label_for(team, fsp_member_after(team, 1), threads), 0, &own, sizeof own);
 
     const struct fsp_label from = label_for(team, fsp_member_before(team, 1), threads);
@@ -34,7 +35,7 @@ void fsp_compare_calls(const char *call, const struct fsp_team *team, const char
     struct description theirs;
     memcpy(&theirs, letter->bytes, sizeof theirs);
     fsp_mail_discard(letter);
-    if (strcmp(own.text, theirs.text) != 0)
+    if (!(own.is_barrier && theirs.is_barrier) && strcmp(own.text, theirs.text) != 0)
         fsp_fatal("%s does not match rank %u's %s", own.text, from.rank, theirs.text);
     if (own.channel != theirs.channel)
         fsp_fatal("%s does not match rank %u's call, which is on another team", own.text,
