@@ -93,14 +93,31 @@ void *fsp_heap_allocate_zeroed(size_t size)
     return block;
 }
 
+static struct fsp_range range_at(size_t offset)
+{
+    fsp_spinlock_take(&lock);
+    const struct fsp_range range = fsp_ranges_find(&blocks, offset);
+    fsp_spinlock_release(&lock);
+    return range;
+}
+
+enum fsp_heap_place fsp_heap_classify(const void *address)
+{
+    const size_t offset = offset_of(address);
+    if (offset >= blocks.limit)
+        return FSP_BLOCK_OUTSIDE;
+    const struct fsp_range range = range_at(offset);
+    if (range.length == 0)
+        return FSP_BLOCK_FREE;
+    return range.offset == offset ? FSP_BLOCK_START : FSP_BLOCK_INTERIOR;
+}
+
 static struct fsp_range range_of(const char *call, const void *block)
 {
     const size_t offset = offset_of(block);
     if (offset >= blocks.limit)
         fsp_fatal("%s: %p is not in the symmetric heap", call, block);
-    fsp_spinlock_take(&lock);
-    const struct fsp_range range = fsp_ranges_find(&blocks, offset);
-    fsp_spinlock_release(&lock);
+    const struct fsp_range range = range_at(offset);
     if (range.length == 0)
         fsp_fatal("%s: %p has been freed already, or was never allocated", call, block);
     if (range.offset != offset)

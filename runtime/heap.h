@@ -13,6 +13,15 @@ void fsp_heap_start(void);
 void *fsp_heap_allocate(size_t size, size_t alignment);
 void *fsp_heap_allocate_zeroed(size_t size);
 
+enum fsp_heap_place {
+    FSP_BLOCK_START,
+    FSP_BLOCK_INTERIOR,
+    FSP_BLOCK_FREE,
+    FSP_BLOCK_OUTSIDE,
+};
+
+enum fsp_heap_place fsp_heap_classify(const void *address);
+
 /* Ends the job, saying what `block` is instead, unless it is a live block. */
 void fsp_heap_require_block(const char *call, const void *block);
 

@@ -1,8 +1,8 @@
 /* Locks. One half of the program's `long` is the tail of the queue, on one rank; the other half is
  * each rank's own. */
 #include "frontend/shmem/access.h"
+#include "frontend/shmem/lock.h"
 #include "frontend/shmem/state.h"
-#include "runtime/lock.h"
 
 /* Locks are spread over the ranks by a hash, because their offsets are multiples of 8 or 64. */
 static uint32_t home_of(struct fsp_remote place)
@@ -11,11 +11,17 @@ static uint32_t home_of(struct fsp_remote place)
     return (uint32_t)(hash * fsp_size >> 32);
 }
 
-FSP_INLINE struct fsp_lock lock_at(const char *call, long *word)
+struct fsp_remote fsp_shmem_lock_tail(const char *call, const void *word, size_t width)
 {
     fsp_job_require_running(call);
-    struct fsp_remote tail = fsp_shmem_word(call, "lock", word, sizeof *word, fsp_rank, FSP_WRITE);
+    struct fsp_remote tail = fsp_shmem_word(call, "lock", word, width, fsp_rank, FSP_WRITE);
     tail.rank = home_of(tail);
+    return tail;
+}
+
+FSP_INLINE struct fsp_lock lock_at(const char *call, long *word)
+{
+    const struct fsp_remote tail = fsp_shmem_lock_tail(call, word, sizeof *word);
     return (struct fsp_lock){tail, (_Atomic uint32_t *)word + 1, fsp_shmem_threaded};
 }
 

@@ -12,7 +12,7 @@ bool fsp_shmem_threaded;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic unsigned depth; /* initialisations not yet finalised */
 
-/* Every level is always safe. This is only what the program is told: the most that it asked for. */
+/* The most that the program has asked for. Only locks and SHMEM_DEBUG behave differently by it. */
 static _Atomic int thread_level;
 
 static void start(const char *call)
@@ -30,8 +30,8 @@ static void start(const char *call)
 
 static void finish(const char *call)
 {
+    pshmem_quiet();
     fsp_shmem_contexts_finish();
-    pshmem_barrier_all();
     fsp_shmem_teams_finish();
     fsp_job_finish(call);
 }
@@ -45,13 +45,15 @@ static void initialize(const char *call, int level)
         start(call);
     if (level > thread_level)
         thread_level = level;
+    if (level == SHMEM_THREAD_MULTIPLE)
+        fsp_shmem_threaded = true;
     depth++;
     pthread_mutex_unlock(&lock);
 }
 
 ROUTINE(void, shmem_init, void)
 {
-    initialize(__func__, SHMEM_THREAD_MULTIPLE);
+    initialize(__func__, SHMEM_THREAD_SERIALIZED);
 }
 
 ROUTINE(int, shmem_init_thread, int requested, int *provided)
@@ -60,8 +62,6 @@ ROUTINE(int, shmem_init_thread, int requested, int *provided)
         fsp_fatal("%s: requested level %d is none of SHMEM_THREAD_SINGLE, FUNNELED, SERIALIZED "
                   "and MULTIPLE",
                   __func__, requested);
-    if (requested == SHMEM_THREAD_MULTIPLE)
-        fsp_shmem_threaded = true;
     initialize(__func__, requested);
     if (provided)
         *provided = thread_level;
@@ -72,7 +72,7 @@ ROUTINE(void, start_pes, int npes)
 {
     (void)npes;
     if (depth == 0)
-        initialize(__func__, SHMEM_THREAD_MULTIPLE);
+        initialize(__func__, SHMEM_THREAD_SERIALIZED);
 }
 
 ROUTINE(void, shmem_finalize, void)
