@@ -1,0 +1,2 @@
+# tests/examples/ builds and runs each with the commands in its opening comment.
+EXTRA_DIST += examples/checkpoint.c examples/hello.c examples/stencil.c examples/work_queue.c
