@@ -92,6 +92,7 @@ struct fsp_packet {
 
 struct fsp_conduit_ops {
     const char *name;
+    const char *wire; /* conduits that read each other's addresses share it; null means `name` */
 
     /* Whether this host can use the conduit; if not, fsp_reason() says why. */
     enum fsp_status (*probe)(void);
@@ -149,4 +150,10 @@ struct fsp_conduit {
     uint32_t window;
     size_t transfer_threshold; /* `put` and `get` beat packets from this length up */
     bool shared_memory;        /* a send costs no system call, and `arm` honours `urgent_only` */
+
+    /* For FARSPAN_STATS. am/ counts each packet and transfer, and a packet's bytes as copied. */
+    uint64_t messages;
+    uint64_t bytes;
+    uint64_t copied_bytes; /* the conduit adds those of transfers that it had to copy */
+    uint64_t retransmissions;
 };
