@@ -39,6 +39,8 @@ static void print_settings(void)
         const struct fsp_variable_name variable = fsp_setting_variable(setting);
         const char *text = getenv(variable.text);
         const bool is_set = text && *text;
+        if (fsp_setting_is_secret(setting))
+            text = "(hidden)";
         printf("%c %s=%s\n      %s\n", is_set ? '*' : ' ', variable.text,
                is_set ? text : setting->fallback, setting->help);
     }

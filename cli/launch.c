@@ -13,7 +13,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "cli/commands.h"
 #include "cli/guard.h"
+#include "cli/nodes.h"
 #include "cli/output.h"
 #include "cli/pmi_server.h"
 #include "cli/processes.h"
@@ -35,6 +37,7 @@ static const int64_t at_once[STEP_COUNT] = {0, 0, 0};
 
 #define KILL_INTERVAL (50 * FSP_MILLISECOND)
 #define STRAGGLER_PATIENCE (5 * FSP_SECOND)
+#define NODE_PATIENCE (2 * FSP_SECOND)
 #define READER_PATIENCE_MS 400
 
 struct rank {
@@ -44,15 +47,20 @@ struct rank {
 
 struct job {
     struct fsp_job_plan plan;
-    struct rank *ranks;
+    struct fsp_meeting meeting;
+    struct fsp_share share;
+    struct rank *ranks; /* this node's */
     uint32_t running;
     bool has_children; /* ranks, or processes that they left behind */
     int signals;
     struct fsp_pmi_server *pmi;
     struct fsp_output *output;
+    struct fsp_nodes *nodes;
 
-    struct fsp_job_outcome outcome;
-    char message[FSP_LOG_LINE_SIZE];
+    struct fsp_verdict verdict;
+    int64_t concluded_at;
+    bool is_news;    /* the other nodes have yet to hear the verdict */
+    bool is_hearsay; /* it came from one of them */
     bool signalled;
 
     const int64_t *schedule; /* null until the job is ending */
@@ -71,7 +79,7 @@ static void begin_ending(struct job *job, const int64_t *schedule)
 
 static void signal_ranks(const struct job *job, int number)
 {
-    for (uint32_t rank = 0; rank < job->plan.ranks; rank++)
+    for (uint32_t rank = 0; rank < job->share.count; rank++)
         if (job->ranks[rank].pid > 0)
             kill(job->ranks[rank].pid, number);
 }
@@ -93,14 +101,17 @@ static void take_step(struct job *job)
 /* Settles how the job ends; what happens to it afterwards is a consequence. */
 static void conclude(struct job *job, enum fsp_job_end end, int status)
 {
-    job->outcome = (struct fsp_job_outcome){.end = end, .status = status};
+    job->verdict.end = end;
+    job->verdict.status = status;
+    job->concluded_at = fsp_now();
+    job->is_news = true;
     if (!job->schedule)
         begin_ending(job, end == FSP_JOB_INTERRUPTED ? after_signal : after_failure);
 }
 
 static bool is_concluded(const struct job *job)
 {
-    return job->outcome.end != FSP_JOB_COMPLETED;
+    return job->verdict.end != FSP_JOB_COMPLETED;
 }
 
 FSP_PRINTF(2, 3) static void explain(struct job *job, const char *format, ...)
@@ -110,7 +121,7 @@ FSP_PRINTF(2, 3) static void explain(struct job *job, const char *format, ...)
     va_start(values, format);
     vsnprintf(text, sizeof text, format, values);
     va_end(values);
-    snprintf(job->message, sizeof job->message, "farspan: %s", text);
+    snprintf(job->verdict.message, sizeof job->verdict.message, "farspan: %s", text);
 }
 
 static void on_abort(void *context, int status, const char *message)
@@ -119,13 +130,51 @@ static void on_abort(void *context, int status, const char *message)
     if (!is_concluded(job)) {
         conclude(job, FSP_JOB_ABORTED, status);
         /* A dying rank's peers see its connections close before its parent hears of it. */
-        for (uint32_t rank = 0; message && rank < job->plan.ranks; rank++)
+        for (uint32_t rank = 0; message && rank < job->share.count; rank++)
             job->ranks[rank].died_first = fsp_process_is_exiting(job->ranks[rank].pid);
-    } else if (job->outcome.end != FSP_JOB_ABORTED || job->outcome.status == 0) {
+    } else if (job->verdict.end != FSP_JOB_ABORTED || job->verdict.status == 0 || job->is_hearsay) {
         return;
     }
-    if (message && !*job->message)
-        snprintf(job->message, sizeof job->message, "%s", message);
+    if (message && !*job->verdict.message)
+        snprintf(job->verdict.message, sizeof job->verdict.message, "%s", message);
+}
+
+static void on_verdict(void *context, const struct fsp_verdict *verdict,
+                       enum fsp_verdict_source source)
+{
+    struct job *job = context;
+    /* A rank that loses a peer reports an error, which may be heard before the peer's death is. */
+    const bool explains_the_error = source == FSP_VERDICT_OF_NODE && *job->verdict.message &&
+                                    job->verdict.end == FSP_JOB_ABORTED &&
+                                    verdict->end != FSP_JOB_ABORTED;
+    if (source == FSP_VERDICT_FINAL) {
+        if (!job->signalled)
+            job->verdict = *verdict;
+    } else if (verdict->end == FSP_JOB_COMPLETED) {
+        if (!is_concluded(job) && job->verdict.status == 0)
+            job->verdict.status = verdict->status;
+    } else if (!is_concluded(job) || explains_the_error) {
+        if (verdict->end == FSP_JOB_ABORTED)
+            on_abort(job, verdict->status, *verdict->message ? verdict->message : NULL);
+        else
+            conclude(job, verdict->end, verdict->status);
+        job->verdict = *verdict;
+        job->is_hearsay = true;
+        job->is_news = source == FSP_VERDICT_OF_LOSS;
+    }
+}
+
+/* Its own user knows why a node was interrupted, but the other nodes' do not. */
+static void announce(struct job *job)
+{
+    struct fsp_verdict verdict = job->verdict;
+    if (verdict.end == FSP_JOB_INTERRUPTED && !*verdict.message)
+        snprintf(verdict.message, sizeof verdict.message,
+                 "farspan: node %u (%s) was stopped by signal %d (%s)", job->meeting.node,
+                 job->meeting.nodes[job->meeting.node].host, verdict.status - 128,
+                 strsignal(verdict.status - 128));
+    fsp_nodes_announce(job->nodes, &verdict);
+    job->is_news = false;
 }
 
 static void judge_kill(struct job *job, uint32_t rank, int wait_status)
@@ -144,8 +193,8 @@ static void judge_kill(struct job *job, uint32_t rank, int wait_status)
 static void judge_exit(struct job *job, uint32_t rank, enum fsp_pmi_phase phase, int status)
 {
     if (phase == FSP_PMI_FINALIZED) {
-        if (job->outcome.status == 0)
-            job->outcome.status = status;
+        if (job->verdict.status == 0)
+            job->verdict.status = status;
     } else if (status != 0 || phase == FSP_PMI_ACTIVE) {
         conclude(job, FSP_JOB_RANK_DIED, status ? status : EXIT_FAILURE);
         explain(job, "rank %u exited with status %d%s", rank, status,
@@ -156,34 +205,34 @@ static void judge_exit(struct job *job, uint32_t rank, enum fsp_pmi_phase phase,
 static void on_child_ended(struct job *job, pid_t pid, int wait_status)
 {
     uint32_t rank = 0;
-    while (rank < job->plan.ranks && job->ranks[rank].pid != pid)
+    while (rank < job->share.count && job->ranks[rank].pid != pid)
         rank++;
-    if (rank == job->plan.ranks)
+    if (rank == job->share.count)
         return;
     job->ranks[rank].pid = 0;
     job->running--;
 
     const enum fsp_pmi_phase phase = fsp_pmi_last_phase(job->pmi, rank);
-    const bool caused_the_abort = job->outcome.end == FSP_JOB_ABORTED &&
+    const bool caused_the_abort = job->verdict.end == FSP_JOB_ABORTED &&
                                   job->ranks[rank].died_first && phase == FSP_PMI_ACTIVE;
     if (is_concluded(job) && !caused_the_abort)
         return;
     if (WIFSIGNALED(wait_status))
-        judge_kill(job, rank, wait_status);
+        judge_kill(job, job->share.first + rank, wait_status);
     else
-        judge_exit(job, rank, phase, WEXITSTATUS(wait_status));
+        judge_exit(job, job->share.first + rank, phase, WEXITSTATUS(wait_status));
 }
 
 static void check_for_absentees(struct job *job)
 {
-    if (job->running == job->plan.ranks)
+    if (job->running == job->share.count)
         return;
-    for (uint32_t rank = 0; rank < job->plan.ranks && !is_concluded(job); rank++) {
+    for (uint32_t rank = 0; rank < job->share.count && !is_concluded(job); rank++) {
         if (job->ranks[rank].pid == 0 && fsp_pmi_awaits(job->pmi, rank)) {
             const bool joined = fsp_pmi_last_phase(job->pmi, rank) != FSP_PMI_UNKNOWN;
-            conclude(job, FSP_JOB_RANK_DIED, FSP_MAX(job->outcome.status, EXIT_FAILURE));
-            explain(job, "rank %u exited %s, and the others are waiting for it", rank,
-                    joined ? "after finalizing" : "without initializing");
+            conclude(job, FSP_JOB_RANK_DIED, FSP_MAX(job->verdict.status, EXIT_FAILURE));
+            explain(job, "rank %u exited %s, and the others are waiting for it",
+                    job->share.first + rank, joined ? "after finalizing" : "without initializing");
         }
     }
 }
@@ -235,26 +284,59 @@ static bool only_stragglers_remain(const struct job *job)
     return job->running == 0 && job->schedule && fsp_now() - job->ending_since > STRAGGLER_PATIENCE;
 }
 
+static bool has_processes(const struct job *job)
+{
+    return job->has_children && !only_stragglers_remain(job);
+}
+
+/* Every node exits with the job's status, so each waits for the others; but once the job has
+ * failed, not for long, since one may be out of reach. */
+static bool awaits_other_nodes(struct job *job)
+{
+    return !job->signalled && !fsp_nodes_finish(job->nodes, &job->verdict) &&
+           (!is_concluded(job) || fsp_now() < job->concluded_at + NODE_PATIENCE);
+}
+
+static int64_t next_deadline(const struct job *job)
+{
+    if (has_processes(job))
+        return job->schedule ? job->step_at : FSP_FOREVER;
+    return is_concluded(job) ? job->concluded_at + NODE_PATIENCE : FSP_FOREVER;
+}
+
+static void await_events(struct job *job)
+{
+    struct pollfd watched[] = {
+        {.fd = job->signals, .events = POLLIN},
+        {.fd = fsp_pmi_fd(job->pmi), .events = POLLIN},
+        {.fd = fsp_nodes_flush(job->nodes), .events = POLLIN},
+    };
+    const int64_t deadline = next_deadline(job);
+    const struct timespec timeout = fsp_timespec(FSP_MAX(deadline - fsp_now(), 0));
+    ppoll(watched, FSP_COUNT_OF(watched), deadline == FSP_FOREVER ? NULL : &timeout, NULL);
+    if (watched[0].revents) {
+        read_signals(job);
+        reap_children(job);
+    }
+    if (watched[2].revents)
+        fsp_nodes_serve(job->nodes);
+    if (watched[1].revents)
+        fsp_pmi_serve(job->pmi);
+}
+
 static void supervise(struct job *job)
 {
-    while (job->has_children && !only_stragglers_remain(job)) {
-        struct pollfd watched[] = {
-            {.fd = job->signals, .events = POLLIN},
-            {.fd = fsp_pmi_fd(job->pmi), .events = POLLIN},
-        };
-        const struct timespec timeout = fsp_timespec(FSP_MAX(job->step_at - fsp_now(), 0));
-        ppoll(watched, FSP_COUNT_OF(watched), job->schedule ? &timeout : NULL, NULL);
-        if (watched[0].revents) {
-            read_signals(job);
-            reap_children(job);
-        }
-        if (watched[1].revents)
-            fsp_pmi_serve(job->pmi);
+    for (;;) {
         check_for_absentees(job);
+        if (job->is_news)
+            announce(job);
         if (job->running == 0 && !job->schedule)
             begin_ending(job, after_failure);
         if (job->has_children && job->schedule && fsp_now() >= job->step_at)
             take_step(job);
+        if (!has_processes(job) && !awaits_other_nodes(job))
+            return;
+        await_events(job);
     }
 }
 
@@ -267,16 +349,17 @@ static void await_output(struct job *job)
     };
     while (!watched[0].revents) {
         if (poll(watched, FSP_COUNT_OF(watched), job->signalled ? READER_PATIENCE_MS : -1) == 0)
-            _exit(job->outcome.status);
+            _exit(job->verdict.status);
         read_signals(job);
     }
 }
 
 static void start_ranks(struct job *job, const struct fsp_binding *binding)
 {
-    for (uint32_t rank = 0; rank < job->plan.ranks; rank++) {
+    for (uint32_t rank = 0; rank < job->share.count; rank++) {
         struct fsp_spawned spawned;
-        if (fsp_spawn(&job->plan, binding, rank, &spawned) != FSP_OK) {
+        if (fsp_spawn(&job->plan, &job->share, binding, job->share.first + rank, &spawned) !=
+            FSP_OK) {
             explain(job, "%s", fsp_reason());
             conclude(job, FSP_JOB_NOT_STARTED, EXIT_FAILURE);
             begin_ending(job, at_once);
@@ -292,32 +375,54 @@ static void start_ranks(struct job *job, const struct fsp_binding *binding)
 
 static void run(struct job *job, const struct fsp_binding *binding)
 {
-    job->ranks = fsp_allocate_zeroed(job->plan.ranks, sizeof *job->ranks);
-    job->pmi = fsp_pmi_open(job->plan.ranks, on_abort, job);
-    job->output = fsp_output_open(job->plan.ranks);
+    job->ranks = fsp_allocate_zeroed(job->share.count, sizeof *job->ranks);
+    job->pmi = fsp_pmi_open(job->plan.ranks, &job->share, on_abort, job);
+    job->output = fsp_output_open(job->share.count);
     start_ranks(job, binding);
     fsp_output_start(job->output);
+    job->nodes = fsp_nodes_open(&job->meeting, job->pmi, on_verdict, job);
     supervise(job);
+    fsp_nodes_close(job->nodes);
     fsp_pmi_close(job->pmi);
     await_output(job);
-    if (fsp_output_close(job->output, job->message) != FSP_OK) {
+    if (fsp_output_close(job->output, job->verdict.message) != FSP_OK) {
         fsp_log("%s", fsp_reason());
-        job->outcome.status = FSP_MAX(job->outcome.status, EXIT_FAILURE);
+        job->verdict.status = FSP_MAX(job->verdict.status, EXIT_FAILURE);
     }
-    job->outcome.reported = *job->message;
     free(job->ranks);
+}
+
+static enum fsp_status meet_and_run(struct job *job)
+{
+    fsp_spawn_raise_file_limit();
+    FSP_TRY(fsp_rendezvous(job->plan.ranks, job->signals, &job->meeting));
+    job->share = job->meeting.share;
+    struct fsp_binding *binding = fsp_binding_plan(&job->share.crowd);
+    if (job->plan.ranks == 0)
+        job->plan.ranks = job->share.count = job->share.crowd;
+    const enum fsp_status status = fsp_spawn_check_room(job->share.count);
+    if (status == FSP_OK)
+        run(job, binding);
+    fsp_binding_free(binding);
+    return status;
+}
+
+static struct fsp_job_outcome refuse(int status)
+{
+    fsp_log("%s", fsp_reason());
+    return (struct fsp_job_outcome){FSP_JOB_NOT_STARTED, status, true};
 }
 
 struct fsp_job_outcome fsp_launch_job(const struct fsp_job_plan *plan)
 {
+    if (fsp_rendezvous_check(plan->ranks) != FSP_OK)
+        return refuse(FSP_EXIT_USAGE);
     struct job job = {.plan = *plan, .signals = fsp_guard_start()};
-    struct fsp_binding *binding = fsp_binding_plan(&job.plan.ranks);
-    if (fsp_spawn_reserve(job.plan.ranks) == FSP_OK) {
-        run(&job, binding);
-    } else {
-        fsp_log("%s", fsp_reason());
-        job.outcome = (struct fsp_job_outcome){FSP_JOB_NOT_STARTED, EXIT_FAILURE, true};
-    }
-    fsp_binding_free(binding);
-    return job.outcome;
+    const enum fsp_status status = meet_and_run(&job);
+    fsp_meeting_close(&job.meeting);
+    if (job.meeting.signal)
+        return (struct fsp_job_outcome){FSP_JOB_INTERRUPTED, 128 + job.meeting.signal, false};
+    if (status != FSP_OK)
+        return refuse(EXIT_FAILURE);
+    return (struct fsp_job_outcome){job.verdict.end, job.verdict.status, *job.verdict.message};
 }

@@ -1,11 +1,12 @@
-/* Runs one job on this host, from starting its ranks until none of its processes is left. */
+/* Runs one job, or with --nodes this host's share of it, from starting its ranks until none of its
+ * processes is left. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 struct fsp_job_plan {
-    uint32_t ranks;    /* 0 for one a core */
+    uint32_t ranks;    /* of the whole job; 0 for one a core */
     char *const *argv; /* every rank runs this, in the launcher's environment */
 
     /* Optional. Runs in each new rank just before its exec, with its variables set and all
@@ -24,7 +25,7 @@ enum fsp_job_end {
     FSP_JOB_ABORTED,     /* a rank asked for the end: a global exit or a fatal error */
     FSP_JOB_RANK_DIED,   /* a rank was killed, or left while it was needed */
     FSP_JOB_INTERRUPTED, /* the launcher was signalled, or its output was closed */
-    FSP_JOB_NOT_STARTED, /* the system refused a process or a descriptor */
+    FSP_JOB_NOT_STARTED, /* the system refused a process, or the nodes did not meet */
 };
 
 struct fsp_job_outcome {

@@ -1,6 +1,8 @@
 # What the tests also drive directly.
 noinst_LTLIBRARIES += cli/libcli.la
 cli_libcli_la_SOURCES = \
+	cli/channel.c cli/channel.h \
+	cli/endpoint.c cli/endpoint.h \
 	cli/lines.c cli/lines.h \
 	cli/pmi_wire.c cli/pmi_wire.h
 
@@ -14,11 +16,14 @@ cli_farspan_SOURCES = \
 	cli/install.c cli/install.h \
 	cli/launch.c cli/launch.h \
 	cli/main.c \
+	cli/nodes.c cli/nodes.h \
 	cli/options.c cli/options.h \
 	cli/output.c cli/output.h \
 	cli/pmi_server.c cli/pmi_server.h \
 	cli/processes.c cli/processes.h \
+	cli/rendezvous.c cli/rendezvous.h \
 	cli/run.c \
+	cli/share.h \
 	cli/spawn.c cli/spawn.h
 cli_farspan_CPPFLAGS = $(AM_CPPFLAGS) -DCONFIGURED_BINDIR='"$(bindir)"' \
 	-DCONFIGURED_INCLUDEDIR='"$(includedir)"' -DCONFIGURED_LIBDIR='"$(libdir)"' \

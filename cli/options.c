@@ -49,6 +49,11 @@ struct fsp_option_name fsp_setting_option(const struct fsp_setting *setting)
     return name;
 }
 
+bool fsp_setting_is_secret(const struct fsp_setting *setting)
+{
+    return setting->offset == offsetof(struct fsp_settings, job_secret);
+}
+
 const char *fsp_setting_placeholder(const struct fsp_setting *setting)
 {
     static const char *const placeholders[] = {
@@ -94,6 +99,9 @@ static enum fsp_status check_transport(void)
 
 static void take_setting(struct parser *parser, const struct fsp_setting *setting)
 {
+    if (fsp_setting_is_secret(setting))
+        fsp_usage_error("%s would show the secret to every user of this host; set %s instead",
+                        parser->option, fsp_setting_variable(setting).text);
     const char *value =
         setting->type == FSP_SETTING_FLAG ? take_flag_value(parser) : take_value(parser);
     if (fsp_setting_apply(setting, value) != FSP_OK ||
@@ -155,7 +163,11 @@ static _Noreturn void print_help(struct parser *parser)
          "Settings. Each is also a variable: --heap-size is FARSPAN_HEAP_SIZE.");
     for (const struct fsp_setting *setting = fsp_setting_table; setting->name; setting++) {
         const char *placeholder = fsp_setting_placeholder(setting);
-        printf("  %s%s%s", fsp_setting_option(setting).text, *placeholder ? " " : "", placeholder);
+        if (fsp_setting_is_secret(setting))
+            printf("  %s", fsp_setting_variable(setting).text);
+        else
+            printf("  %s%s%s", fsp_setting_option(setting).text, *placeholder ? " " : "",
+                   placeholder);
         if (*setting->fallback)
             printf("  (default: %s)", setting->fallback);
         printf("\n      %s\n", setting->help);

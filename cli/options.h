@@ -38,5 +38,8 @@ struct fsp_option_name {
 /* "--heap-size" */
 struct fsp_option_name fsp_setting_option(const struct fsp_setting *setting);
 
+/* Such a setting is never shown, and is no option, since everyone can read a command line. */
+bool fsp_setting_is_secret(const struct fsp_setting *setting);
+
 /* What the option takes, such as "SIZE"; "" for a flag. */
 const char *fsp_setting_placeholder(const struct fsp_setting *setting);

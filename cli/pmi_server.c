@@ -19,43 +19,58 @@ struct client {
     int fd;
     enum fsp_pmi_phase phase;
     bool in_barrier;
+    char wanted[FSP_PMI_KEY_SIZE]; /* the key that it waits for, if `is_waiting` */
+    bool is_waiting;
     size_t length;
     char input[FSP_PMI_LINE_SIZE];
 };
 
 struct fsp_pmi_server {
     int epoll;
+    uint32_t job_size;
+    uint32_t first_rank;
     uint32_t ranks;
     uint32_t in_barrier;
+    uint32_t waiting;
+    bool barrier_elsewhere;
+    struct fsp_pmi_relay *relay;
     struct client *clients;
     void *table; /* a tsearch tree of entries: a key and its value, each with its null character */
     fsp_pmi_abort_handler *on_abort;
     void *context;
 };
 
-struct fsp_pmi_server *fsp_pmi_open(uint32_t ranks, fsp_pmi_abort_handler *on_abort, void *context)
+struct fsp_pmi_server *fsp_pmi_open(uint32_t ranks, const struct fsp_share *share,
+                                    fsp_pmi_abort_handler *on_abort, void *context)
 {
     struct fsp_pmi_server *server = fsp_allocate(sizeof *server);
     *server = (struct fsp_pmi_server){
         .epoll = epoll_create1(EPOLL_CLOEXEC),
-        .ranks = ranks,
-        .clients = fsp_allocate_zeroed(ranks, sizeof(struct client)),
+        .job_size = ranks,
+        .first_rank = share->first,
+        .ranks = share->count,
+        .clients = fsp_allocate_zeroed(share->count, sizeof(struct client)),
         .on_abort = on_abort,
         .context = context,
     };
     if (server->epoll < 0)
         fsp_fatal("cannot start the job: %m");
-    for (uint32_t rank = 0; rank < ranks; rank++)
-        server->clients[rank].fd = -1;
+    for (uint32_t index = 0; index < share->count; index++)
+        server->clients[index].fd = -1;
     return server;
 }
 
-void fsp_pmi_attach(struct fsp_pmi_server *server, uint32_t rank, int fd)
+void fsp_pmi_set_relay(struct fsp_pmi_server *server, struct fsp_pmi_relay *relay)
 {
-    struct epoll_event event = {.events = EPOLLIN, .data.ptr = &server->clients[rank]};
+    server->relay = relay;
+}
+
+void fsp_pmi_attach(struct fsp_pmi_server *server, uint32_t index, int fd)
+{
+    struct epoll_event event = {.events = EPOLLIN, .data.ptr = &server->clients[index]};
     if (epoll_ctl(server->epoll, EPOLL_CTL_ADD, fd, &event) != 0)
-        fsp_fatal("cannot start rank %u: %m", rank);
-    server->clients[rank].fd = fd;
+        fsp_fatal("cannot start rank %u: %m", server->first_rank + index);
+    server->clients[index].fd = fd;
 }
 
 static void disconnect(struct fsp_pmi_server *server, struct client *client)
@@ -69,8 +84,8 @@ static void disconnect(struct fsp_pmi_server *server, struct client *client)
 
 void fsp_pmi_hang_up(struct fsp_pmi_server *server)
 {
-    for (uint32_t rank = 0; rank < server->ranks; rank++)
-        disconnect(server, &server->clients[rank]);
+    for (uint32_t index = 0; index < server->ranks; index++)
+        disconnect(server, &server->clients[index]);
 }
 
 void fsp_pmi_close(struct fsp_pmi_server *server)
@@ -86,7 +101,7 @@ static void reject(struct fsp_pmi_server *server, struct client *client, const c
 {
     char message[FSP_LOG_LINE_SIZE];
     snprintf(message, sizeof message, "farspan: rank %td sent a bad PMI request: %s",
-             client - server->clients, reason);
+             server->first_rank + (client - server->clients), reason);
     client->phase = FSP_PMI_ABORTED;
     disconnect(server, client);
     server->on_abort(server->context, EXIT_FAILURE, message);
@@ -126,14 +141,48 @@ static void put(struct fsp_pmi_server *server, const char *key, const char *valu
     }
 }
 
-static void get(struct fsp_pmi_server *server, struct client *client, const char *key)
+const char *fsp_pmi_look_up(const struct fsp_pmi_server *server, const char *key)
 {
     char *const *slot = tfind(key, &server->table, compare_keys);
-    if (slot)
-        reply(server, client, "cmd=get_result rc=0 msg=success value=%s\n",
-              *slot + strlen(key) + 1);
+    return slot ? *slot + strlen(key) + 1 : NULL;
+}
+
+static void reply_to_get(struct fsp_pmi_server *server, struct client *client, const char *key,
+                         const char *value)
+{
+    if (value)
+        reply(server, client, "cmd=get_result rc=0 msg=success value=%s\n", value);
     else
         reply(server, client, "cmd=get_result rc=-1 msg=key_%s_not_found value=unknown\n", key);
+}
+
+void fsp_pmi_deliver(struct fsp_pmi_server *server, const char *key, const char *value)
+{
+    if (value)
+        put(server, key, value);
+    for (uint32_t index = 0; index < server->ranks && server->waiting > 0; index++) {
+        struct client *client = &server->clients[index];
+        if (client->is_waiting && strcmp(client->wanted, key) == 0) {
+            client->is_waiting = false;
+            server->waiting--;
+            reply_to_get(server, client, key, value);
+        }
+    }
+}
+
+static void get(struct fsp_pmi_server *server, struct client *client, const char *key)
+{
+    const char *value = fsp_pmi_look_up(server, key);
+    if (client->is_waiting) {
+        reject(server, client, "its last get has not been answered yet");
+    } else if (value) {
+        reply_to_get(server, client, key, value);
+    } else {
+        snprintf(client->wanted, sizeof client->wanted, "%s", key);
+        client->is_waiting = true;
+        server->waiting++;
+        server->relay->get(server->relay, key);
+    }
 }
 
 static void enter_barrier(struct fsp_pmi_server *server, struct client *client)
@@ -143,12 +192,22 @@ static void enter_barrier(struct fsp_pmi_server *server, struct client *client)
         return;
     }
     client->in_barrier = true;
-    if (++server->in_barrier < server->ranks)
-        return;
+    if (++server->in_barrier == server->ranks)
+        server->relay->barrier(server->relay);
+}
+
+void fsp_pmi_expect_barrier(struct fsp_pmi_server *server)
+{
+    server->barrier_elsewhere = true;
+}
+
+void fsp_pmi_release(struct fsp_pmi_server *server)
+{
     server->in_barrier = 0;
-    for (uint32_t rank = 0; rank < server->ranks; rank++) {
-        server->clients[rank].in_barrier = false;
-        reply(server, &server->clients[rank], "cmd=barrier_out\n");
+    server->barrier_elsewhere = false;
+    for (uint32_t index = 0; index < server->ranks; index++) {
+        server->clients[index].in_barrier = false;
+        reply(server, &server->clients[index], "cmd=barrier_out\n");
     }
 }
 
@@ -175,13 +234,14 @@ static void answer(struct fsp_pmi_server *server, struct client *client,
         reply(server, client, "cmd=appnum appnum=0 rc=0\n");
         break;
     case FSP_PMI_GET_UNIVERSE_SIZE:
-        reply(server, client, "cmd=universe_size size=%u rc=0\n", server->ranks);
+        reply(server, client, "cmd=universe_size size=%u rc=0\n", server->job_size);
         break;
     case FSP_PMI_GET_MY_KVSNAME:
         reply(server, client, "cmd=my_kvsname kvsname=farspan rc=0\n");
         break;
     case FSP_PMI_PUT:
         put(server, request->key, request->value);
+        server->relay->put(server->relay, request->key, request->value);
         reply(server, client, "cmd=put_result rc=0 msg=success\n");
         break;
     case FSP_PMI_GET:
@@ -247,14 +307,15 @@ void fsp_pmi_serve(struct fsp_pmi_server *server)
         receive(server, events[i].data.ptr);
 }
 
-enum fsp_pmi_phase fsp_pmi_last_phase(struct fsp_pmi_server *server, uint32_t rank)
+enum fsp_pmi_phase fsp_pmi_last_phase(struct fsp_pmi_server *server, uint32_t index)
 {
-    while (receive(server, &server->clients[rank]))
+    while (receive(server, &server->clients[index]))
         continue;
-    return server->clients[rank].phase;
+    return server->clients[index].phase;
 }
 
-bool fsp_pmi_awaits(const struct fsp_pmi_server *server, uint32_t rank)
+bool fsp_pmi_awaits(const struct fsp_pmi_server *server, uint32_t index)
 {
-    return server->in_barrier > 0 && !server->clients[rank].in_barrier;
+    return (server->in_barrier > 0 || server->barrier_elsewhere) &&
+           !server->clients[index].in_barrier;
 }

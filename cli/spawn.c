@@ -40,16 +40,21 @@ struct connections {
 
 static struct rlimit original_fd_limit;
 
-enum fsp_status fsp_spawn_reserve(uint32_t ranks)
+void fsp_spawn_raise_file_limit(void)
 {
-    if (!original_fd_limit.rlim_max && getrlimit(RLIMIT_NOFILE, &original_fd_limit) != 0)
-        return fsp_fail(FSP_FAILED, "cannot read the limit on open files: %m");
+    if (!original_fd_limit.rlim_max)
+        getrlimit(RLIMIT_NOFILE, &original_fd_limit);
+    setrlimit(RLIMIT_NOFILE,
+              &(struct rlimit){original_fd_limit.rlim_max, original_fd_limit.rlim_max});
+}
+
+enum fsp_status fsp_spawn_check_room(uint32_t ranks)
+{
     const rlim_t most = original_fd_limit.rlim_max;
-    const rlim_t needed = (rlim_t)ranks * FDS_PER_RANK + SPARE_FDS;
+    const rlim_t needed = (rlim_t)ranks * FDS_PER_RANK + fsp_settings.nodes + SPARE_FDS;
     if (needed > most)
         return fsp_fail(FSP_FAILED, "%u ranks need %lu open files and the limit is %lu; raise %s",
                         ranks, needed, most, "`ulimit -n`");
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
     return FSP_OK;
 }
 
@@ -98,13 +103,18 @@ static void export_number(const char *name, uint32_t value)
     setenv(name, text, 1);
 }
 
-static void export_variables(uint32_t rank, uint32_t ranks, const struct fsp_binding *binding)
+static void export_variables(uint32_t rank, uint32_t ranks, const struct fsp_share *share,
+                             const struct fsp_binding *binding)
 {
+    /* These are the launcher's own. The secret would end up in checkpoints and core files. */
+    unsetenv("FARSPAN_JOB_SECRET");
+    unsetenv("FARSPAN_NODES");
+    unsetenv("FARSPAN_NODE_RANK");
     export_number("PMI_FD", RANK_PMI_FD);
     export_number("PMI_RANK", rank);
     export_number("PMI_SIZE", ranks);
-    export_number("MPI_LOCALRANKID", rank);
-    export_number("MPI_LOCALNRANKS", ranks);
+    export_number("MPI_LOCALRANKID", rank - share->first);
+    export_number("MPI_LOCALNRANKS", share->count);
     export_number("FSP_LAUNCHER", 1);
     if (fsp_settings.oversubscribed == FSP_SWITCH_AUTO && fsp_binding_is_oversubscribed(binding))
         export_number("FARSPAN_OVERSUBSCRIBED", 1);
@@ -146,8 +156,9 @@ static _Noreturn void execute(char *const *argv)
     report_failure(argv[0], error);
 }
 
-enum fsp_status fsp_spawn(const struct fsp_job_plan *plan, const struct fsp_binding *binding,
-                          uint32_t rank, struct fsp_spawned *spawned)
+enum fsp_status fsp_spawn(const struct fsp_job_plan *plan, const struct fsp_share *share,
+                          const struct fsp_binding *binding, uint32_t rank,
+                          struct fsp_spawned *spawned)
 {
     struct connections ends = {{-1, -1}, {-1, -1}, {-1, -1}};
     const pid_t launcher = getpid();
@@ -159,8 +170,8 @@ enum fsp_status fsp_spawn(const struct fsp_job_plan *plan, const struct fsp_bind
         if (getppid() != launcher)
             _exit(EXIT_FAILURE);
         keep_only(&ends, rank);
-        fsp_binding_apply(binding, rank);
-        export_variables(rank, plan->ranks, binding);
+        fsp_binding_apply(binding, share->seat + rank - share->first);
+        export_variables(rank, plan->ranks, share, binding);
         fsp_guard_restore_signals();
         if (plan->prepare_rank)
             plan->prepare_rank(rank, plan->context);

@@ -6,6 +6,7 @@
 #include "base/status.h"
 #include "cli/binding.h"
 #include "cli/launch.h"
+#include "cli/share.h"
 
 /* The launcher's ends of a rank's connections. */
 struct fsp_spawned {
@@ -15,10 +16,14 @@ struct fsp_spawned {
     int err;
 };
 
-/* Makes room for the descriptors of `ranks` ranks. */
-enum fsp_status fsp_spawn_reserve(uint32_t ranks);
+/* Ranks get the old limit back. */
+void fsp_spawn_raise_file_limit(void);
+
+/* Whether the descriptors of `ranks` ranks fit in it. */
+enum fsp_status fsp_spawn_check_room(uint32_t ranks);
 
 /* The caller has one thread. A program that cannot be executed is no failure here: the rank reports
  * it as an abort, with status 126 or 127. */
-enum fsp_status fsp_spawn(const struct fsp_job_plan *plan, const struct fsp_binding *binding,
-                          uint32_t rank, struct fsp_spawned *spawned);
+enum fsp_status fsp_spawn(const struct fsp_job_plan *plan, const struct fsp_share *share,
+                          const struct fsp_binding *binding, uint32_t rank,
+                          struct fsp_spawned *spawned);

@@ -16,6 +16,7 @@ if HAVE_CRITERION
 check_LTLIBRARIES = tests/libsupport.la
 tests_libsupport_la_SOURCES = tests/support/command.c tests/support/command.h \
 	tests/support/leftovers.c tests/support/leftovers.h \
+	tests/support/port.c tests/support/port.h \
 	tests/support/scenario.h
 tests_libsupport_la_CFLAGS = $(TEST_CFLAGS)
 

@@ -4,6 +4,7 @@ tests_cli_run_SOURCES = \
 	tests/cli/binding.c \
 	tests/cli/launch.c \
 	tests/cli/lines.c \
+	tests/cli/nodes.c \
 	tests/cli/options.c \
 	tests/cli/output.c \
 	tests/cli/pmi.c \
