@@ -2,7 +2,7 @@
 TEST_CFLAGS = -std=gnu11 -pthread -Wall -Wextra $(WERROR) $(SANITIZE) $(CRITERION_CFLAGS) \
 	-DBUILD_DIR='"$(abs_builddir)"' -DSOURCE_DIR='"$(abs_srcdir)"'
 RUNNER_LIBS = tests/libsupport.la libfsp.la $(CRITERION_LIBS)
-PROGRAM_LDFLAGS = -pthread -no-install
+PROGRAM_LINK_FLAGS = -pthread -no-install
 
 # Jobs run from an install, as users' do.
 .PHONY: stage

@@ -17,7 +17,7 @@ tests_shmem_scenarios_job_SOURCES = \
 	tests/shmem/scenarios/tour.c \
 	tests/shmem/scenarios/waits.c
 tests_shmem_scenarios_job_CFLAGS = $(TEST_CFLAGS)
-tests_shmem_scenarios_job_LDFLAGS = $(PROGRAM_LDFLAGS)
+tests_shmem_scenarios_job_LDFLAGS = $(PROGRAM_LINK_FLAGS)
 tests_shmem_scenarios_job_LDADD = libfarspan.la
 
 EXTRA_DIST += \
