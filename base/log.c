@@ -8,12 +8,14 @@
 #include <string.h>
 #include <unistd.h>
 
-static char prefix[32] = "farspan: ";
+#define JOB_PREFIX "farspan: "
+
+static char prefix[32] = JOB_PREFIX;
 static void (*fatal_handler)(const char *line);
 
 void fsp_log_set_rank(uint32_t rank)
 {
-    snprintf(prefix, sizeof prefix, "farspan: rank %u: ", rank);
+    snprintf(prefix, sizeof prefix, JOB_PREFIX "rank %u: ", rank);
 }
 
 /* Users' text, such as a path, must not break the line or steer the terminal. */
@@ -24,11 +26,12 @@ static void mask_control_characters(char *text)
             *text = '?';
 }
 
-FSP_PRINTF(2, 0)
-static void format_line(char line[FSP_LOG_LINE_SIZE], const char *format, va_list values)
+FSP_PRINTF(3, 0)
+static void format_line(char line[FSP_LOG_LINE_SIZE], const char *start, const char *format,
+                        va_list values)
 {
-    const size_t used = strlen(prefix);
-    memcpy(line, prefix, used + 1);
+    const size_t used = strlen(start);
+    memcpy(line, start, used + 1);
     vsnprintf(line + used, FSP_LOG_LINE_SIZE - used, format, values);
     mask_control_characters(line);
 }
@@ -50,7 +53,17 @@ void fsp_log(const char *format, ...)
     char line[FSP_LOG_LINE_SIZE];
     va_list values;
     va_start(values, format);
-    format_line(line, format, values);
+    format_line(line, prefix, format, values);
+    va_end(values);
+    fsp_log_line(line);
+}
+
+void fsp_log_for_job(const char *format, ...)
+{
+    char line[FSP_LOG_LINE_SIZE];
+    va_list values;
+    va_start(values, format);
+    format_line(line, JOB_PREFIX, format, values);
     va_end(values);
     fsp_log_line(line);
 }
@@ -65,7 +78,7 @@ void fsp_fatal(const char *format, ...)
     char line[FSP_LOG_LINE_SIZE];
     va_list values;
     va_start(values, format);
-    format_line(line, format, values);
+    format_line(line, prefix, format, values);
     va_end(values);
     if (fatal_handler)
         fatal_handler(line);

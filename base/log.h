@@ -12,6 +12,9 @@ void fsp_log_set_rank(uint32_t rank);
 
 FSP_PRINTF(1, 2) void fsp_log(const char *format, ...);
 
+/* For what concerns the whole job, and one rank says for all: it names no rank. */
+FSP_PRINTF(1, 2) void fsp_log_for_job(const char *format, ...);
+
 /* Prints a line, without its newline, that has its prefix already. */
 void fsp_log_line(const char *line);
 
