@@ -118,6 +118,7 @@ static void add_link_flags(struct words *words, const struct request *request)
     } else if (!request->links_statically) {
         add(words, joined("-Wl,-rpath,", folder));
     }
+    add(words, "-lm"); /* programs' makefiles count on other libraries' wrappers to add it */
     add(words, "-lfarspan");
     if (request->links_statically)
         add_each(words, static_libraries);

@@ -219,7 +219,7 @@ FSP_SHMEM_WAIT_TYPES(DEFINE_ONE, ~)
     WITH_VECTOR(size_t, name##_test_any, T, return test_any(watch), size_t nelems)            \
     WITH_VECTOR(size_t, name##_test_some, T, return test_some(watch, indices), size_t nelems, \
                 size_t * indices)
-FSP_SHMEM_AMO_TYPES(DEFINE_MANY, ~)
+FSP_SHMEM_WAIT_TYPES(DEFINE_MANY, ~)
 
 ROUTINE(uint64_t, shmem_signal_wait_until, uint64_t *sig_addr, int cmp, uint64_t cmp_value)
 {

@@ -86,21 +86,21 @@
 /* Waits and tests */
 #define shmem_wait_until(...) FSP_BY_FIRST(WAIT_DISTINCT, _wait_until, __VA_ARGS__)
 #define shmem_test(...) FSP_BY_FIRST(WAIT_DISTINCT, _test, __VA_ARGS__)
-#define shmem_wait_until_all(...) FSP_BY_FIRST(AMO_DISTINCT, _wait_until_all, __VA_ARGS__)
+#define shmem_wait_until_all(...) FSP_BY_FIRST(WAIT_DISTINCT, _wait_until_all, __VA_ARGS__)
 #define shmem_wait_until_all_vector(...) \
-    FSP_BY_FIRST(AMO_DISTINCT, _wait_until_all_vector, __VA_ARGS__)
-#define shmem_wait_until_any(...) FSP_BY_FIRST(AMO_DISTINCT, _wait_until_any, __VA_ARGS__)
+    FSP_BY_FIRST(WAIT_DISTINCT, _wait_until_all_vector, __VA_ARGS__)
+#define shmem_wait_until_any(...) FSP_BY_FIRST(WAIT_DISTINCT, _wait_until_any, __VA_ARGS__)
 #define shmem_wait_until_any_vector(...) \
-    FSP_BY_FIRST(AMO_DISTINCT, _wait_until_any_vector, __VA_ARGS__)
-#define shmem_wait_until_some(...) FSP_BY_FIRST(AMO_DISTINCT, _wait_until_some, __VA_ARGS__)
+    FSP_BY_FIRST(WAIT_DISTINCT, _wait_until_any_vector, __VA_ARGS__)
+#define shmem_wait_until_some(...) FSP_BY_FIRST(WAIT_DISTINCT, _wait_until_some, __VA_ARGS__)
 #define shmem_wait_until_some_vector(...) \
-    FSP_BY_FIRST(AMO_DISTINCT, _wait_until_some_vector, __VA_ARGS__)
-#define shmem_test_all(...) FSP_BY_FIRST(AMO_DISTINCT, _test_all, __VA_ARGS__)
-#define shmem_test_all_vector(...) FSP_BY_FIRST(AMO_DISTINCT, _test_all_vector, __VA_ARGS__)
-#define shmem_test_any(...) FSP_BY_FIRST(AMO_DISTINCT, _test_any, __VA_ARGS__)
-#define shmem_test_any_vector(...) FSP_BY_FIRST(AMO_DISTINCT, _test_any_vector, __VA_ARGS__)
-#define shmem_test_some(...) FSP_BY_FIRST(AMO_DISTINCT, _test_some, __VA_ARGS__)
-#define shmem_test_some_vector(...) FSP_BY_FIRST(AMO_DISTINCT, _test_some_vector, __VA_ARGS__)
+    FSP_BY_FIRST(WAIT_DISTINCT, _wait_until_some_vector, __VA_ARGS__)
+#define shmem_test_all(...) FSP_BY_FIRST(WAIT_DISTINCT, _test_all, __VA_ARGS__)
+#define shmem_test_all_vector(...) FSP_BY_FIRST(WAIT_DISTINCT, _test_all_vector, __VA_ARGS__)
+#define shmem_test_any(...) FSP_BY_FIRST(WAIT_DISTINCT, _test_any, __VA_ARGS__)
+#define shmem_test_any_vector(...) FSP_BY_FIRST(WAIT_DISTINCT, _test_any_vector, __VA_ARGS__)
+#define shmem_test_some(...) FSP_BY_FIRST(WAIT_DISTINCT, _test_some, __VA_ARGS__)
+#define shmem_test_some_vector(...) FSP_BY_FIRST(WAIT_DISTINCT, _test_some_vector, __VA_ARGS__)
 
 /* Collectives */
 #define shmem_broadcast(...) FSP_BY_SECOND(RMA_DISTINCT, _broadcast, __VA_ARGS__)

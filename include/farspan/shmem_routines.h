@@ -155,7 +155,7 @@ FSP_SHMEM_WAIT_TYPES(FSP_WAIT_FOR_ONE, ~)
     FSP_WITH_VECTOR(int, name##_test_all, T, size_t nelems)                            \
     FSP_WITH_VECTOR(size_t, name##_test_any, T, size_t nelems)                         \
     FSP_WITH_VECTOR(size_t, name##_test_some, T, size_t nelems, size_t *indices)
-FSP_SHMEM_AMO_TYPES(FSP_WAIT_FOR_MANY, ~)
+FSP_SHMEM_WAIT_TYPES(FSP_WAIT_FOR_MANY, ~)
 
 /* Locks */
 

@@ -46,7 +46,7 @@ __extension__ typedef double _Complex fsp_complex_double;
 #define FSP_SHMEM_RMA_SIZES(X, extra) \
     X(8, 1, extra) X(16, 2, extra) X(32, 4, extra) X(64, 8, extra) X(128, 16, extra)
 
-/* Standard AMO types, which are also those of waits and tests */
+/* Standard AMO types */
 #define FSP_SHMEM_AMO_DISTINCT(X, extra) \
     FSP_SHMEM_SIGNED_WORDS(X, extra) FSP_SHMEM_UNSIGNED_WORDS(X, extra)
 #define FSP_SHMEM_AMO_TYPES(X, extra) \
@@ -62,7 +62,7 @@ __extension__ typedef double _Complex fsp_complex_double;
 #define FSP_SHMEM_BITWISE_AMO_TYPES(X, extra) \
     FSP_SHMEM_BITWISE_AMO_DISTINCT(X, extra) FSP_SHMEM_EXACT_UNSIGNED_WORDS(X, extra)
 
-/* wait_until and test on one variable keep the short types, which are deprecated */
+/* Waits and tests: the standard AMO types, and the short ones, which are deprecated */
 #define FSP_SHMEM_WAIT_DISTINCT(X, extra) \
     FSP_SHMEM_AMO_DISTINCT(X, extra) FSP_SHMEM_SHORTS(X, extra)
 #define FSP_SHMEM_WAIT_TYPES(X, extra) FSP_SHMEM_AMO_TYPES(X, extra) FSP_SHMEM_SHORTS(X, extra)

@@ -48,6 +48,7 @@ JobTest(atomics, contended_atomics_lose_nothing, 4)
 
 LocalTest(waits, comparisons_respect_sign_and_width)
 LocalTest(waits, masks_and_vectors_select_variables)
+LocalTest(waits, short_variables_are_watched_in_arrays_too)
 LocalTest(waits, an_empty_set_returns_at_once)
 LocalTest(waits, any_comes_to_every_variable)
 JobTest(waits, waits_end_when_peers_write, 5)

@@ -47,6 +47,12 @@ Test(headers, fortran_has_the_same_constants_as_c)
     cr_assert_eq(count_of(run("cat same.c")->out, "_Static_assert"), 18);
 }
 
+Test(wrappers, the_maths_library_needs_no_flag)
+{
+    assert_success(run("printf '#include <math.h>\\nint main(int n) { return pow(n, 0.5) != 1; }' "
+                       ">a.c && oshcc a.c && ./a.out"));
+}
+
 Test(cxx, overloads_reach_the_typed_routines)
 {
     assert_success(run("oshc++ '" PROGRAMS "/overloads.cc' && oshrun -np 2 ./a.out"));

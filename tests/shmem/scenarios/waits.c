@@ -44,6 +44,18 @@ SCENARIO(masks_and_vectors_select_variables)
     CHECK(indices[0] == 1 && indices[1] == 2);
 }
 
+SCENARIO(short_variables_are_watched_in_arrays_too)
+{
+    static short variables[] = {-1, 2, 3};
+    static unsigned short large[] = {1, 65535};
+    size_t indices[3];
+    shmem_wait_until_all(variables, 3, NULL, SHMEM_CMP_LE, 3);
+    CHECK(shmem_test_any(variables, 3, NULL, SHMEM_CMP_LT, 0) == 0);
+    CHECK(shmem_test_some_vector(variables, 3, indices, NULL, SHMEM_CMP_EQ, (short[]){0, 2, 3}) ==
+          2);
+    CHECK(shmem_wait_until_any(large, 2, NULL, SHMEM_CMP_GT, 1) == 1);
+}
+
 static void check_empty(long *variables, size_t count, size_t *indices, const int *status)
 {
     shmem_wait_until_all(variables, count, status, SHMEM_CMP_EQ, 1);
