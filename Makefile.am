@@ -27,7 +27,7 @@ libfsp_la_LIBADD = $(ISAL_LIBS) $(SODIUM_LIBS) $(XXHASH_LIBS) $(ZSTD_LIBS)
 lib_LTLIBRARIES = libfarspan.la
 libfarspan_la_SOURCES =
 libfarspan_la_LIBADD = libfsp.la
-libfarspan_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -Wl,-z,now \
+libfarspan_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -Wl,-z,now -Wl,-z,nodelete \
 	-Wl,--version-script=$(srcdir)/frontend/exports.map
 EXTRA_libfarspan_la_DEPENDENCIES = frontend/exports.map
 

@@ -24,18 +24,19 @@ void fsp_counter_wait(const struct fsp_counter *counter);
 
 struct fsp_lane;
 
-/* The members are am/'s own. All zero is a valid context. */
+/* The members are am/'s own. */
 struct fsp_context {
     _Alignas(FSP_CACHE_LINE) atomic_bool unsettled; /* a quiet has work to do */
     atomic_bool fenced;                             /* since the last quiet */
+    atomic_bool has_packs;
     struct fsp_spinlock lock;
-    uint32_t quieting; /* threads in fsp_quiet */
+    _Atomic uint32_t quieting; /* threads in fsp_quiet */
     struct fsp_counter implicit;
     struct fsp_lane **lanes; /* by rank */
     LIST_HEAD(, fsp_lane) packing;
     LIST_HEAD(, fsp_lane) unconfirmed;
-    void *spare_packs;
-    LIST_ENTRY(fsp_context) link;
+    struct fsp_context *older;
+    struct fsp_context *next_spare;
 };
 
 /* The program's operations go here unless it names another context. */

@@ -27,6 +27,7 @@ struct fsp_token {
     uint32_t source;
     bool is_request;
     bool replied;
+    uint16_t cost; /* am/'s own */
 };
 
 typedef void fsp_handler(struct fsp_token *token, const struct fsp_message *message);
@@ -36,8 +37,8 @@ typedef void fsp_handler(struct fsp_token *token, const struct fsp_message *mess
  * Whoever sends them must bound how many its handler keeps. Register before the conduits open. */
 void fsp_service_register(uint8_t index, fsp_handler *handler);
 
-/* Unless `urgent`, the message may lie until the target next waits or polls. That spares a rank
- * that computes an interruption. */
+/* Short or medium. Unless `urgent`, the message may lie until the target next waits or polls. That
+ * spares a rank that computes an interruption. */
 void fsp_service_send(uint32_t rank, const struct fsp_message *message, bool urgent);
 
 /* Short or medium. Never waits. */

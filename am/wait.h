@@ -15,7 +15,7 @@
 struct fsp_wait {
     uint32_t steps;
     uint32_t activity_seen;
-    int64_t began;
+    int64_t began;   /* 0 until the clock has been read */
     int64_t elapsed; /* nanoseconds without traffic, roughly; callers may read it */
 };
 

@@ -1,11 +1,20 @@
-# These join libfsp_la_SOURCES together with the job that they rest on.
-AWAITING_THE_JOB = \
+libfsp_la_SOURCES += \
+	runtime/bootstrap.c runtime/bootstrap.h \
 	runtime/departure.c runtime/departure.h \
+	runtime/ending.c runtime/ending.h \
 	runtime/heap.c runtime/heap.h \
+	runtime/heap_segment.c runtime/heap_segment.h \
+	runtime/job.c runtime/job.h \
 	runtime/lock.c runtime/lock.h \
 	runtime/mail.c runtime/mail.h \
 	runtime/ranges.c runtime/ranges.h \
-	runtime/team.c runtime/team.h \
+	runtime/services.h \
+	runtime/sharing.c runtime/sharing.h \
+	runtime/statics.c runtime/statics.h \
+	runtime/symmetric.c runtime/symmetric.h \
+	runtime/team.c runtime/team.h
+
+libfsp_la_SOURCES += \
 	runtime/collectives/all_to_all.c \
 	runtime/collectives/barrier.c \
 	runtime/collectives/broadcast.c \

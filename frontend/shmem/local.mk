@@ -6,8 +6,7 @@ mppincludedir = $(includedir)/mpp
 mppinclude_HEADERS = include/mpp/shmem.h include/mpp/shmemx.h include/mpp/pshmem.h \
 	include/mpp/shmem.fh
 
-# These join libfarspan_la_SOURCES together with the job that they rest on.
-SHMEM_AWAITING_THE_JOB = \
+libfarspan_la_SOURCES += \
 	frontend/shmem/access.h \
 	frontend/shmem/atomics.c \
 	frontend/shmem/collectives.c \

@@ -1,0 +1,80 @@
+/* Opening, draining and closing. */
+#include "am/am.h"
+
+#include "am/client.h"
+#include "am/contexts.h"
+#include "am/progress.h"
+#include "am/route.h"
+#include "am/tickets.h"
+#include "am/transfer.h"
+#include "base/clock.h"
+
+uint32_t fsp_rank;
+uint32_t fsp_size;
+struct fsp_segment fsp_segments[FSP_SEGMENT_COUNT];
+
+enum fsp_status fsp_am_open(const struct fsp_am_job *job)
+{
+    struct fsp_card card;
+    if (fsp_size == 0) {
+        fsp_rank = job->rank;
+        fsp_size = job->size;
+    }
+    FSP_TRY(fsp_conduits_open(job, &card));
+    fsp_routes_open();
+    fsp_client_open();
+    const enum fsp_status status = fsp_progress_start();
+    if (status != FSP_OK) {
+        fsp_routes_close();
+        fsp_conduits_close();
+        return status;
+    }
+    job->publish(&card);
+    job->barrier();
+    fsp_spinning_hurts =
+        job->oversubscribed || fsp_conduits.networked || (fsp_conduits.count > 0 && !job->one_host);
+    fsp_gate_open(job->size);
+    fsp_wake_waiters();
+    return FSP_OK;
+}
+
+static bool is_drained(void)
+{
+    /* The progress thread may be sending a pack. */
+    if (!fsp_contexts_try_flush())
+        return false;
+    fsp_wire_enter();
+    const bool drained = fsp_links_drain() && fsp_transfers_are_done();
+    fsp_wire_leave();
+    return drained && fsp_tickets_are_all_back();
+}
+
+/* Waits until the peers have acted on all that this rank has sent, and answered it. */
+static void drain(void)
+{
+    for (;;) {
+        const uint32_t activity = fsp_activity;
+        if (is_drained())
+            return;
+        if (!fsp_progress_poll())
+            fsp_futex_wait(&fsp_activity, activity, FSP_MILLISECOND);
+    }
+}
+
+/* A handler's reply is sent after its rank may have drained, so it takes two rounds. */
+void fsp_am_close(void)
+{
+    fsp_gate_close();
+    fsp_progress_add_sleeper();
+    drain();
+    fsp_conduits.job.barrier();
+    drain();
+    fsp_conduits.closing = true;
+    fsp_conduits.job.barrier();
+    fsp_progress_remove_sleeper();
+
+    fsp_progress_stop();
+    fsp_contexts_forget_lanes();
+    fsp_routes_close();
+    fsp_conduits_close();
+}

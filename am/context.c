@@ -1,0 +1,165 @@
+/* Contexts and their quiet. A destroyed context is kept for reuse, so the list of them only grows,
+ * and any thread may walk it or keep a pointer into it. */
+#include "am/context.h"
+
+#include <stdlib.h>
+
+#include "am/am.h"
+#include "am/contexts.h"
+#include "am/lane.h"
+#include "am/wait.h"
+
+struct fsp_context fsp_default_context;
+
+static struct fsp_context *_Atomic newest = &fsp_default_context;
+static struct fsp_context *spares;
+static struct fsp_spinlock list_lock;
+
+#define FOR_EACH_CONTEXT(context) \
+    for (struct fsp_context *context = newest; context; context = context->older)
+
+static struct fsp_context *take_spare(void)
+{
+    fsp_spinlock_take(&list_lock);
+    struct fsp_context *context = spares;
+    if (context)
+        spares = context->next_spare;
+    fsp_spinlock_release(&list_lock);
+    return context;
+}
+
+struct fsp_context *fsp_context_create(void)
+{
+    struct fsp_context *context = take_spare();
+    if (context)
+        return context;
+    context = aligned_alloc(_Alignof(struct fsp_context), sizeof *context);
+    if (!context)
+        return NULL;
+    *context = (struct fsp_context){.older = newest};
+    while (!atomic_compare_exchange_weak(&newest, &context->older, context))
+        continue;
+    return context;
+}
+
+void fsp_context_destroy(struct fsp_context *context)
+{
+    fsp_quiet(context);
+    fsp_spinlock_take(&list_lock);
+    context->next_spare = spares;
+    spares = context;
+    fsp_spinlock_release(&list_lock);
+}
+
+static void flush(struct fsp_context *context)
+{
+    while (!LIST_EMPTY(&context->packing))
+        fsp_lane_flush(LIST_FIRST(&context->packing));
+    atomic_store_explicit(&context->has_packs, false, memory_order_relaxed);
+}
+
+static bool has_packs(const struct fsp_context *context)
+{
+    return atomic_load_explicit(&context->has_packs, memory_order_relaxed);
+}
+
+static void lock_and_flush(struct fsp_context *context)
+{
+    if (!has_packs(context))
+        return;
+    fsp_spinlock_take(&context->lock);
+    flush(context);
+    fsp_spinlock_release(&context->lock);
+}
+
+void fsp_contexts_flush_own(void)
+{
+    if (fsp_packed.elsewhere_too) {
+        FOR_EACH_CONTEXT(context)
+            lock_and_flush(context);
+    } else if (fsp_packed.context) {
+        lock_and_flush(fsp_packed.context);
+    }
+    fsp_packed = (struct fsp_packed){0};
+}
+
+bool fsp_contexts_try_flush(void)
+{
+    bool flushed_all = true;
+    FOR_EACH_CONTEXT(context) {
+        if (!has_packs(context))
+            continue;
+        if (fsp_spinlock_try(&context->lock)) {
+            flush(context);
+            fsp_spinlock_release(&context->lock);
+        } else {
+            flushed_all = false;
+        }
+    }
+    return flushed_all;
+}
+
+void fsp_contexts_forget_lanes(void)
+{
+    FOR_EACH_CONTEXT(context) {
+        for (uint32_t rank = 0; context->lanes && rank < fsp_size; rank++)
+            free(context->lanes[rank]);
+        free((void *)context->lanes);
+        context->lanes = NULL;
+        LIST_INIT(&context->unconfirmed);
+        context->fenced = false;
+        context->unsettled = false;
+    }
+}
+
+static bool settle(struct fsp_context *context)
+{
+    flush(context);
+    for (struct fsp_lane *lane = LIST_FIRST(&context->unconfirmed), *next; lane; lane = next) {
+        next = LIST_NEXT(lane, unconfirmed);
+        fsp_lane_settle(lane);
+    }
+    if (!LIST_EMPTY(&context->unconfirmed) || !fsp_counter_done(&context->implicit))
+        return false;
+    atomic_store_explicit(&context->fenced, false, memory_order_relaxed);
+    atomic_store_explicit(&context->unsettled, false, memory_order_release);
+    return true;
+}
+
+static bool try_to_settle(struct fsp_context *context)
+{
+    if (!atomic_load_explicit(&context->unsettled, memory_order_acquire))
+        return true;
+    fsp_gate_enter();
+    fsp_spinlock_take(&context->lock);
+    const bool settled = settle(context);
+    fsp_spinlock_release(&context->lock);
+    fsp_gate_leave();
+    return settled;
+}
+
+bool fsp_quiet_test(struct fsp_context *context)
+{
+    if (!try_to_settle(context) && !(fsp_poll() && try_to_settle(context)))
+        return false;
+    fsp_publish_stores();
+    return true;
+}
+
+/* Other threads' operations wait meanwhile, or a steady stream of them would never let the context
+ * settle. A handler's reply is such an operation, so none runs here. */
+void fsp_context_settle(struct fsp_context *context)
+{
+    fsp_client_hold();
+    atomic_fetch_add_explicit(&context->quieting, 1, memory_order_relaxed);
+    for (struct fsp_wait wait = {0}; !try_to_settle(context);)
+        fsp_wait_step(&wait);
+    atomic_fetch_sub_explicit(&context->quieting, 1, memory_order_relaxed);
+    fsp_client_resume();
+}
+
+void fsp_counter_wait(const struct fsp_counter *counter)
+{
+    for (struct fsp_wait wait = {0}; !fsp_counter_done(counter);)
+        fsp_wait_step(&wait);
+}

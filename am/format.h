@@ -1,0 +1,68 @@
+/* What am/ puts in a conduit's packets: a header, then records. Each record is followed by its
+ * body, and the next starts at a multiple of 8. Numbers are little-endian. */
+#pragma once
+
+#include <stdint.h>
+
+enum {
+    FSP_RECORD_ALIGNMENT = 8,
+    FSP_NO_SEGMENT = UINT8_MAX,
+    FSP_NO_TICKET = 0,
+    FSP_LONGEST_GET = 32768, /* that one record may ask for */
+};
+
+enum fsp_packet_flag {
+    FSP_PACKET_WANTS_ACK = 1,
+};
+
+/* A header alone and with no flag is an acknowledgement. Every other packet takes a credit. */
+struct fsp_packet_header {
+    uint32_t consumed; /* packets that the sender has acted on: both credits and acknowledgement */
+    uint32_t flags;
+};
+
+enum fsp_record_kind {
+    /* The body goes to `offset` in `segment`. */
+    FSP_RECORD_PUT,
+    /* The body is the length wanted from there, in 64 bits. DATA for `ticket` answers it. */
+    FSP_RECORD_GET,
+    /* Operation `detail` on `count` bytes. The body is the operand, then what a compare-and-swap
+     * expects. DATA answers it if it has a ticket. */
+    FSP_RECORD_ATOMIC,
+    /* The body is the next part of what `ticket` waits for. */
+    FSP_RECORD_DATA,
+    /* Asks for the region around `offset` in `segment`. */
+    FSP_RECORD_REGION_ASK,
+    /* The answer: a struct fsp_region_body, or no body if the segment is closed to RDMA. */
+    FSP_RECORD_REGION,
+
+    /* Messages for handler `detail`. The body is `count` arguments, padded, then the payload.
+     * Without a segment, `offset` is the payload's whole length. A long message gives the place of
+     * its payload instead, and carries its length. `ticket` is what a request costs. */
+    FSP_RECORD_SERVICE,
+    FSP_RECORD_SERVICE_REPLY,
+    FSP_RECORD_REQUEST,
+    FSP_RECORD_REPLY,
+    /* More of the last message's payload. */
+    FSP_RECORD_MORE,
+    /* Refunds `offset` for requests that drew no reply. */
+    FSP_RECORD_HANDLED,
+
+    FSP_RECORD_KIND_COUNT,
+};
+
+struct fsp_record {
+    uint8_t kind;
+    uint8_t segment;
+    uint8_t detail;
+    uint8_t count;
+    uint16_t length; /* of the body */
+    uint16_t ticket;
+    uint64_t offset;
+};
+
+struct fsp_region_body {
+    uint64_t length;
+    uint64_t address;
+    uint64_t key;
+};

@@ -1,0 +1,110 @@
+/* Opening and closing the gate, and the list of the threads that have passes. */
+#include "am/gate.h"
+
+#include <linux/membarrier.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/sync.h"
+
+FSP_THREAD_LOCAL struct fsp_gate_pass fsp_gate_pass;
+
+static struct fsp_spinlock lock;
+static LIST_HEAD(, fsp_gate_pass) passes;
+static _Atomic uint32_t open_for; /* this many ranks; 0 while closed */
+static bool forsaken;
+static pthread_key_t departure;
+
+static void withdraw(void *pass)
+{
+    (void)pass;
+    if (forsaken)
+        return;
+    fsp_spinlock_take(&lock);
+    LIST_REMOVE(&fsp_gate_pass, link);
+    fsp_gate_pass.enrolled = false;
+    fsp_gate_pass.ranks = 0;
+    fsp_spinlock_release(&lock);
+}
+
+static void create_key(void)
+{
+    if (pthread_key_create(&departure, withdraw) != 0)
+        fsp_fatal("the program has used up all thread-specific keys");
+}
+
+static void enrol(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, create_key);
+    pthread_setspecific(departure, &fsp_gate_pass);
+    fsp_spinlock_take(&lock);
+    LIST_INSERT_HEAD(&passes, &fsp_gate_pass, link);
+    fsp_gate_pass.enrolled = true;
+    fsp_gate_pass.ranks = open_for;
+    fsp_spinlock_release(&lock);
+}
+
+void fsp_gate_await(void)
+{
+    if (forsaken)
+        fsp_fatal("the child of a fork cannot communicate");
+    if (!fsp_gate_pass.enrolled)
+        enrol();
+    fsp_futex_wait(&open_for, 0, FSP_FOREVER);
+}
+
+static void set_passes(uint32_t ranks)
+{
+    struct fsp_gate_pass *pass = NULL;
+    open_for = ranks;
+    LIST_FOREACH(pass, &passes, link)
+        pass->ranks = ranks;
+}
+
+void fsp_gate_open(uint32_t ranks)
+{
+    fsp_spinlock_take(&lock);
+    set_passes(ranks);
+    fsp_spinlock_release(&lock);
+    fsp_futex_wake_all(&open_for);
+}
+
+static bool membarrier(int command)
+{
+    return syscall(SYS_membarrier, command, 0, 0) == 0;
+}
+
+/* Registering with several threads running waits for the kernel's RCU, some milliseconds, so it is
+ * put off until a thread other than the caller has a pass. A restart forgets it. */
+static void interrupt_other_threads(void)
+{
+    const struct fsp_gate_pass *first = LIST_FIRST(&passes);
+    if (!first || (first == &fsp_gate_pass && !LIST_NEXT(first, link)))
+        return;
+    if (!(membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) &&
+          membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED)) &&
+        !membarrier(MEMBARRIER_CMD_GLOBAL))
+        fsp_fatal("cannot pause the program's threads: membarrier: %m");
+}
+
+void fsp_gate_close(void)
+{
+    struct fsp_gate_pass *pass = NULL;
+    fsp_spinlock_take(&lock);
+    set_passes(0);
+    interrupt_other_threads();
+    LIST_FOREACH(pass, &passes, link)
+        while (pass->inside)
+            sched_yield();
+    fsp_spinlock_release(&lock);
+}
+
+void fsp_gate_forsake(void)
+{
+    forsaken = true;
+    fsp_gate_pass.ranks = 0;
+}

@@ -1,0 +1,114 @@
+/* When a record leaves at once, and when it waits for company. */
+#include "am/lane.h"
+
+#include <stdlib.h>
+
+#include "am/am.h"
+#include "am/progress.h"
+#include "base/clock.h"
+
+/* A record that follows a send this closely is part of a burst. */
+#define BURST_GAP (2 * FSP_MICROSECOND)
+
+FSP_THREAD_LOCAL struct fsp_packed fsp_packed;
+
+struct fsp_lane *fsp_lane_create(struct fsp_context *context, struct fsp_link *link)
+{
+    if (!context->lanes)
+        context->lanes = fsp_allocate_zeroed(fsp_size, sizeof(struct fsp_lane *));
+    struct fsp_lane *lane = fsp_allocate_zeroed(1, sizeof *lane);
+    lane->link = link;
+    lane->context = context;
+    context->lanes[link->rank] = lane;
+    return lane;
+}
+
+void fsp_lane_await(struct fsp_lane *lane, uint64_t packet)
+{
+    if (lane->awaited == 0)
+        LIST_INSERT_HEAD(&lane->context->unconfirmed, lane, unconfirmed);
+    lane->awaited = FSP_MAX(lane->awaited, packet);
+    atomic_store_explicit(&lane->context->unsettled, true, memory_order_relaxed);
+}
+
+static void note_sent(struct fsp_lane *lane, uint64_t packet, unsigned traits)
+{
+    if (traits & FSP_STORES) {
+        lane->last_store = packet;
+        fsp_lane_await(lane, packet);
+    }
+    if (!lane->link->conduit->shared_memory)
+        lane->last_sent = fsp_now();
+}
+
+void fsp_lane_flush(struct fsp_lane *lane)
+{
+    if (!lane->pack)
+        return;
+    fsp_wire_enter();
+    const uint64_t packet = fsp_link_send_pack(lane->link, lane->pack);
+    fsp_wire_leave();
+    note_sent(lane, packet, lane->pack->traits);
+    LIST_REMOVE(lane, packing);
+    free(lane->pack);
+    lane->pack = NULL;
+}
+
+static void open_pack(struct fsp_lane *lane)
+{
+    lane->pack = fsp_pack_create();
+    LIST_INSERT_HEAD(&lane->context->packing, lane, packing);
+    atomic_store_explicit(&lane->context->unsettled, true, memory_order_relaxed);
+    atomic_store_explicit(&lane->context->has_packs, true, memory_order_relaxed);
+    fsp_progress_watch_packs();
+}
+
+static bool is_worth_packing(const struct fsp_lane *lane, const struct fsp_outgoing *out)
+{
+    return !lane->link->conduit->shared_memory &&
+           fsp_outgoing_size(out) <= lane->link->packet_limit / 2 &&
+           fsp_now() - lane->last_sent < BURST_GAP;
+}
+
+void fsp_lane_add_slowly(struct fsp_lane *lane, const struct fsp_outgoing *out)
+{
+    if (lane->pack) {
+        lane->pack->traits &= ~(unsigned)FSP_WANTS_ACK; /* a later packet will ask */
+        fsp_lane_flush(lane);
+    }
+    if (is_worth_packing(lane, out)) {
+        open_pack(lane);
+        fsp_lane_pack(lane, out);
+        return;
+    }
+    fsp_wire_enter();
+    const uint64_t packet = fsp_link_send(lane->link, out);
+    fsp_wire_leave();
+    note_sent(lane, packet, out->traits);
+}
+
+static bool has_landed(struct fsp_link *link, uint64_t packet)
+{
+    if (fsp_link_has_acknowledged(link, packet))
+        return true;
+    if (atomic_load_explicit(&link->asked, memory_order_relaxed) < packet) {
+        fsp_wire_enter();
+        fsp_link_ask_for_ack(link, packet);
+        fsp_wire_leave();
+    }
+    return false;
+}
+
+bool fsp_lane_packets_have_landed(struct fsp_lane *lane)
+{
+    fsp_lane_flush(lane);
+    return has_landed(lane->link, lane->last_store);
+}
+
+void fsp_lane_settle(struct fsp_lane *lane)
+{
+    if (!has_landed(lane->link, lane->awaited))
+        return;
+    LIST_REMOVE(lane, unconfirmed);
+    lane->awaited = 0;
+}

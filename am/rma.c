@@ -1,0 +1,269 @@
+/* Each operation is a series of steps inside the gate. A step looks the route up afresh, so a job
+ * can change transport in the middle of a long put. */
+#include "am/rma.h"
+
+#include "am/am.h"
+#include "am/copy.h"
+#include "am/route.h"
+#include "am/tickets.h"
+#include "am/transfer.h"
+
+/* What is still to do. */
+struct operation {
+    struct fsp_remote place;
+    char *local;
+    size_t length;
+    const struct fsp_atomic *atomic;
+    struct fsp_counter *done; /* null for the context's own */
+    bool at_once;             /* the caller waits next, so packing would gain nothing */
+};
+
+typedef void direct_step(const struct operation *operation, char *there);
+
+/* Returns whether the operation is under way, all of it. */
+typedef bool lane_step(struct operation *operation, struct fsp_lane *lane);
+
+FSP_INLINE bool take_step(struct fsp_context *context, struct operation *operation,
+                          direct_step *directly, lane_step *over_lane)
+{
+    char *there = NULL;
+    const enum fsp_status status = fsp_route_direct(operation->place, &there);
+    if (status == FSP_OK) {
+        directly(operation, there);
+        return true;
+    }
+    struct fsp_lane *lane =
+        status == FSP_UNSUPPORTED ? fsp_route_lock_lane(context, operation->place.rank) : NULL;
+    if (!lane)
+        return false;
+    const bool issued = over_lane(operation, lane);
+    if (operation->at_once)
+        fsp_lane_flush(lane);
+    fsp_route_unlock_lane(lane);
+    return issued;
+}
+
+FSP_INLINE void issue(struct fsp_context *context, struct operation operation,
+                      direct_step *directly, lane_step *over_lane)
+{
+    for (struct fsp_wait wait = {0};; fsp_wait_step(&wait)) {
+        fsp_gate_enter();
+        const bool issued = take_step(context, &operation, directly, over_lane);
+        fsp_gate_leave();
+        if (FSP_LIKELY(issued))
+            return;
+    }
+}
+
+FSP_INLINE struct fsp_counter *counter_of(const struct operation *operation,
+                                          const struct fsp_lane *lane)
+{
+    if (operation->done)
+        return operation->done;
+    atomic_store_explicit(&lane->context->unsettled, true, memory_order_relaxed);
+    return &lane->context->implicit;
+}
+
+FSP_INLINE struct fsp_record record_for(enum fsp_record_kind kind, struct fsp_remote place)
+{
+    return (struct fsp_record){
+        .kind = (uint8_t)kind, .segment = (uint8_t)place.segment, .offset = place.offset};
+}
+
+/* Returns whether any is left. */
+FSP_INLINE bool advance(struct operation *operation, size_t length)
+{
+    operation->place.offset += length;
+    operation->local += length;
+    operation->length -= length;
+    return operation->length > 0;
+}
+
+FSP_INLINE void put_directly(const struct operation *put, char *there)
+{
+    fsp_copy(there, put->local, put->length);
+}
+
+FSP_INLINE void add_put(struct fsp_lane *lane, struct fsp_remote to, const void *from,
+                        size_t length, unsigned traits)
+{
+    fsp_lane_add(lane, (struct fsp_outgoing){.record = record_for(FSP_RECORD_PUT, to),
+                                             .payload = from,
+                                             .length = length,
+                                             .traits = traits});
+}
+
+static bool put_in_pieces(struct operation *put, struct fsp_lane *lane)
+{
+    while (fsp_link_has_room(lane->link)) {
+        size_t length = put->length;
+        const enum fsp_status status =
+            fsp_transfer_suits(lane->link, length)
+                ? fsp_transfer_put(lane, put->place, put->local, &length, counter_of(put, lane))
+                : FSP_UNSUPPORTED;
+        if (status == FSP_AGAIN)
+            return false;
+        if (status == FSP_UNSUPPORTED) {
+            length = FSP_MIN(length, fsp_link_payload_limit(lane->link));
+            add_put(lane, put->place, put->local, length,
+                    FSP_URGENT | FSP_STORES | (length == put->length ? FSP_WANTS_ACK : 0));
+        }
+        if (!advance(put, length))
+            return true;
+    }
+    return false;
+}
+
+FSP_INLINE bool put_over_lane(struct operation *put, struct fsp_lane *lane)
+{
+    if (put->length > FSP_SMALLEST_PACKET_LIMIT / 2) {
+        struct operation rest = *put; /* so that a small put stays in registers */
+        const bool issued = put_in_pieces(&rest, lane);
+        *put = rest;
+        return issued;
+    }
+    add_put(lane, put->place, put->local, put->length, FSP_URGENT | FSP_STORES | FSP_WANTS_ACK);
+    return true;
+}
+
+void fsp_put_start(struct fsp_context *context, struct fsp_remote to, const void *from,
+                   size_t length, struct fsp_counter *done)
+{
+    if (length > 0)
+        issue(
+            context,
+            (struct operation){.place = to, .local = (char *)from, .length = length, .done = done},
+            put_directly, put_over_lane);
+}
+
+void fsp_put(struct fsp_context *context, struct fsp_remote to, const void *from, size_t length)
+{
+    struct fsp_counter done = {0};
+    fsp_put_start(context, to, from, length, &done);
+    if (FSP_UNLIKELY(!fsp_counter_done(&done)))
+        fsp_counter_wait(&done);
+}
+
+FSP_INLINE void get_directly(const struct operation *get, char *there)
+{
+    fsp_copy(get->local, there, get->length);
+}
+
+static enum fsp_status add_get(struct fsp_lane *lane, const struct operation *get, uint64_t length)
+{
+    struct fsp_record record = record_for(FSP_RECORD_GET, get->place);
+    record.ticket = fsp_ticket_take(get->place.rank, get->local, length, counter_of(get, lane));
+    if (record.ticket == FSP_NO_TICKET)
+        return FSP_AGAIN;
+    fsp_lane_add(lane, (struct fsp_outgoing){.record = record,
+                                             .payload = &length,
+                                             .length = sizeof length,
+                                             .traits = FSP_URGENT});
+    return FSP_OK;
+}
+
+static bool get_over_lane(struct operation *get, struct fsp_lane *lane)
+{
+    for (;;) {
+        size_t length = get->length;
+        enum fsp_status status =
+            fsp_transfer_suits(lane->link, length)
+                ? fsp_transfer_get(lane, get->local, get->place, &length, counter_of(get, lane))
+                : FSP_UNSUPPORTED;
+        if (status == FSP_UNSUPPORTED) {
+            length = FSP_MIN(length, (size_t)FSP_LONGEST_GET);
+            status = add_get(lane, get, length);
+        }
+        if (status != FSP_OK)
+            return false;
+        if (!advance(get, length))
+            return true;
+    }
+}
+
+static void start_get(struct fsp_context *context, struct operation get)
+{
+    if (get.length > 0)
+        issue(context, get, get_directly, get_over_lane);
+}
+
+void fsp_get_start(struct fsp_context *context, void *to, struct fsp_remote from, size_t length,
+                   struct fsp_counter *done)
+{
+    start_get(context,
+              (struct operation){.place = from, .local = to, .length = length, .done = done});
+}
+
+void fsp_get(struct fsp_context *context, void *to, struct fsp_remote from, size_t length)
+{
+    struct fsp_counter done = {0};
+    start_get(context,
+              (struct operation){
+                  .place = from, .local = to, .length = length, .done = &done, .at_once = true});
+    fsp_counter_wait(&done);
+}
+
+FSP_INLINE void apply_directly(const struct operation *operation, char *there)
+{
+    const uint64_t old = fsp_atomic_apply(there, *operation->atomic);
+    if (operation->local)
+        fsp_copy(operation->local, &old, operation->atomic->width);
+}
+
+FSP_INLINE bool apply_over_lane(struct operation *operation, struct fsp_lane *lane)
+{
+    const struct fsp_atomic *atomic = operation->atomic;
+    const uint64_t operands[] = {atomic->operand, atomic->expected};
+    struct fsp_record record = record_for(FSP_RECORD_ATOMIC, operation->place);
+    record.detail = (uint8_t)atomic->op;
+    record.count = (uint8_t)atomic->width;
+    if (operation->local) {
+        record.ticket = fsp_ticket_take(operation->place.rank, operation->local, atomic->width,
+                                        counter_of(operation, lane));
+        if (record.ticket == FSP_NO_TICKET)
+            return false;
+    }
+    fsp_lane_add(lane, (struct fsp_outgoing){
+                           .record = record,
+                           .payload = operands,
+                           .length = atomic->op == FSP_ATOMIC_COMPARE_SWAP ? sizeof operands
+                                                                           : sizeof operands[0],
+                           .traits = FSP_URGENT | FSP_STORES | FSP_WANTS_ACK,
+                       });
+    return true;
+}
+
+void fsp_atomic_post(struct fsp_context *context, struct fsp_remote word,
+                     const struct fsp_atomic *atomic)
+{
+    issue(context, (struct operation){.place = word, .atomic = atomic}, apply_directly,
+          apply_over_lane);
+}
+
+static void start_fetch(struct fsp_context *context, struct operation fetch)
+{
+    issue(context, fetch, apply_directly, apply_over_lane);
+}
+
+void fsp_atomic_fetch_start(struct fsp_context *context, struct fsp_remote word,
+                            const struct fsp_atomic *atomic, void *result, struct fsp_counter *done)
+{
+    start_fetch(context,
+                (struct operation){.place = word, .local = result, .atomic = atomic, .done = done});
+}
+
+uint64_t fsp_atomic_fetch(struct fsp_context *context, struct fsp_remote word,
+                          const struct fsp_atomic *atomic)
+{
+    struct fsp_counter done = {0};
+    uint64_t old = 0;
+    start_fetch(context, (struct operation){.place = word,
+                                            .local = (char *)&old,
+                                            .atomic = atomic,
+                                            .done = &done,
+                                            .at_once = true});
+    if (fsp_counter_done(&done))
+        return fsp_note_fetch(fsp_segments[word.segment].base + word.offset, old);
+    fsp_counter_wait(&done);
+    return old;
+}

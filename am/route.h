@@ -1,0 +1,49 @@
+/* The way to a rank, found at first use. The caller is inside the gate. */
+#pragma once
+
+#include "am/lane.h"
+#include "am/wait.h"
+
+void fsp_routes_open(void);
+void fsp_routes_close(void);
+
+struct fsp_link *fsp_route_find(uint32_t rank);
+
+/* For any rank but this one. */
+FSP_INLINE struct fsp_link *fsp_route_link(uint32_t rank)
+{
+    struct fsp_link *link = atomic_load_explicit(&fsp_links[rank], memory_order_acquire);
+    return FSP_LIKELY(link) ? link : fsp_route_find(rank);
+}
+
+enum fsp_status fsp_route_map(struct fsp_link *link, enum fsp_segment_id segment);
+
+/* Sets `*pointer` to `place`. FSP_AGAIN while connecting; FSP_UNSUPPORTED if it takes packets. */
+FSP_INLINE enum fsp_status fsp_route_direct(struct fsp_remote place, char **pointer)
+{
+    char *_Atomic *base = &fsp_mappings[place.rank].base[place.segment];
+    if (!atomic_load_explicit(base, memory_order_relaxed)) {
+        struct fsp_link *link = fsp_route_link(place.rank);
+        if (!link->conduit->ops->map)
+            return FSP_UNSUPPORTED;
+        FSP_TRY(fsp_route_map(link, place.segment));
+    }
+    *pointer = atomic_load_explicit(base, memory_order_acquire) + place.offset;
+    return FSP_OK;
+}
+
+/* Locks the context and returns its lane to `rank`, or returns null if the caller must wait. */
+FSP_INLINE struct fsp_lane *fsp_route_lock_lane(struct fsp_context *context, uint32_t rank)
+{
+    struct fsp_link *link = fsp_route_link(rank);
+    if (FSP_UNLIKELY(atomic_load_explicit(&context->quieting, memory_order_relaxed) ||
+                     !fsp_link_has_room(link)))
+        return NULL;
+    fsp_spinlock_take(&context->lock);
+    return fsp_lane_of(context, link);
+}
+
+FSP_INLINE void fsp_route_unlock_lane(struct fsp_lane *lane)
+{
+    fsp_spinlock_release(&lane->context->lock);
+}

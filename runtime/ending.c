@@ -1,0 +1,82 @@
+/* Any thread may end the process, whatever locks it holds and whatever the others are doing. */
+#include "runtime/ending.h"
+
+#include <poll.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "runtime/bootstrap.h"
+
+enum {
+    NOT_ENDING = -1,
+    /* Programs often let one rank explain while all exit. */
+    LAST_WORDS_MILLISECONDS = 100,
+    LAUNCHER_VERDICT_MILLISECONDS = 1000,
+};
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): libgfortran's name */
+extern void _gfortran_flush_i4(const int32_t *unit) __attribute__((weak, visibility("default")));
+
+static _Atomic int final_status = NOT_ENDING;
+static FSP_THREAD_LOCAL bool is_ending_thread;
+
+bool fsp_ending_has_begun(void)
+{
+    return final_status != NOT_ENDING;
+}
+
+/* fcloseall flushes without the streams' locks, which a thread in fgets would hold for good. */
+static void begin(int status)
+{
+    int expected = NOT_ENDING;
+    if (is_ending_thread) {
+        fcloseall();
+        _exit(final_status);
+    }
+    if (!atomic_compare_exchange_strong(&final_status, &expected, status & 0xff))
+        for (;;)
+            pause();
+    is_ending_thread = true;
+    fcloseall();
+}
+
+/* Fortran's units have locks that this very thread may hold, so they come last. */
+static _Noreturn void leave(void)
+{
+    if (_gfortran_flush_i4) {
+        alarm(1);
+        _gfortran_flush_i4(NULL);
+    }
+    _exit(final_status);
+}
+
+void fsp_ending_announce(int status, const char *line)
+{
+    begin(status);
+    fsp_bootstrap_abort(status, line);
+}
+
+void fsp_ending_fail(const char *line)
+{
+    fsp_ending_announce(EXIT_FAILURE, line);
+    leave();
+}
+
+void fsp_ending_follow_launcher(void)
+{
+    poll(NULL, 0, LAST_WORDS_MILLISECONDS);
+    begin(EXIT_FAILURE);
+    leave();
+}
+
+/* If the rank has died, the launcher knows how, and is about to say so. */
+void fsp_ending_lose_peer(uint32_t rank, const char *transport, const char *cause)
+{
+    struct pollfd launcher = {.fd = fsp_launch.fd, .events = POLLRDHUP};
+    if (poll(&launcher, 1, LAUNCHER_VERDICT_MILLISECONDS) > 0)
+        fsp_ending_follow_launcher();
+    fsp_fatal("%s: lost rank %u: %s", transport, rank, cause);
+}

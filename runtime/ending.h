@@ -1,0 +1,20 @@
+/* The ways in which a rank leaves a job that has not finished. The first thread to take one decides
+ * the status, and any other waits for the end. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+bool fsp_ending_has_begun(void);
+
+/* Flushes this rank's output and has the launcher end the others. `line` may be null. It returns
+ * only the first time, and the caller must then exit. */
+void fsp_ending_announce(int status, const char *line);
+
+/* For fsp_on_fatal. */
+_Noreturn void fsp_ending_fail(const char *line);
+
+/* The launcher has hung up: it has ended the job, and said why, or it has died. */
+_Noreturn void fsp_ending_follow_launcher(void);
+
+_Noreturn void fsp_ending_lose_peer(uint32_t rank, const char *transport, const char *cause);

@@ -1,0 +1,101 @@
+/* Untouched pages cost nothing but addresses, and a rank maps the heaps of all ranks on its host.
+ */
+#include "runtime/heap_segment.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include "base/cpu.h"
+#include "base/memfd.h"
+#include "base/units.h"
+#include "runtime/bootstrap.h"
+#include "runtime/symmetric.h"
+
+#define ADDRESSES_TO_SPEND ((size_t)64 << 40) /* half of all */
+#define ADDRESSES_UNDER_VALGRIND (32 * FSP_GIB)
+
+enum {
+    MOST_RANKS_ON_A_HOST = 512
+};
+
+static size_t limit_of(int resource)
+{
+    struct rlimit limit;
+    return getrlimit((__rlimit_resource_t)resource, &limit) == 0 ? limit.rlim_cur : SIZE_MAX;
+}
+
+static size_t addresses_to_spend(void)
+{
+    const char *preloaded = getenv("LD_PRELOAD");
+    if (preloaded && strstr(preloaded, "vgpreload"))
+        return ADDRESSES_UNDER_VALGRIND;
+    return FSP_MIN(ADDRESSES_TO_SPEND, limit_of(RLIMIT_AS) / 2);
+}
+
+/* A restart may gather more ranks on a host, and shmem_ptr maps a peer a second time. */
+static size_t default_size(void)
+{
+    struct sysinfo system = {0};
+    sysinfo(&system);
+    const size_t neighbours =
+        FSP_MAX(fsp_launch.ranks_on_host, FSP_MIN(fsp_launch.size, MOST_RANKS_ON_A_HOST));
+    const size_t size = FSP_MIN(system.totalram * system.mem_unit, limit_of(RLIMIT_FSIZE));
+    return fsp_align_down(FSP_MIN(size, addresses_to_spend() / (2 * neighbours)), FSP_PAGE_SIZE);
+}
+
+size_t fsp_heap_segment_size(size_t least)
+{
+    const size_t size = fsp_settings.heap_size ? fsp_settings.heap_size : default_size();
+    return fsp_align_up(FSP_MIN(FSP_MAX(FSP_MAX(size, least), 1), SIZE_MAX / 4), FSP_PAGE_SIZE);
+}
+
+/* Returns null if there is no room. A tight `ulimit -v` may leave room for a smaller alignment. */
+static char *reserve_aligned(size_t size)
+{
+    for (size_t alignment = FSP_HEAP_ALIGNMENT; alignment >= FSP_PAGE_SIZE; alignment /= 2) {
+        char *room = mmap(NULL, size + alignment, PROT_NONE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (room == MAP_FAILED)
+            continue;
+        const size_t skipped = fsp_align_up((uintptr_t)room, alignment) - (uintptr_t)room;
+        if (skipped > 0)
+            munmap(room, skipped);
+        munmap(room + skipped + size, alignment - skipped);
+        return room + skipped;
+    }
+    return NULL;
+}
+
+enum fsp_status fsp_heap_segment_create(size_t size)
+{
+    struct fsp_segment heap = fsp_segments[FSP_SEGMENT_HEAP];
+    if (heap.base)
+        return size <= heap.size
+                   ? FSP_OK
+                   : fsp_fail(FSP_INVALID, "the heap cannot grow past the %s that it began with",
+                              fsp_format_size(heap.size).text);
+    heap = (struct fsp_segment){.size = size, .writable = true};
+    FSP_TRY(fsp_memfd_create("farspan-heap", size, &heap.fd));
+    heap.base = reserve_aligned(size);
+    FSP_TRY(fsp_memfd_map(heap.fd, size, &heap.base));
+    fsp_keep_out_of_core_dumps(heap.base, size);
+    fsp_segments[FSP_SEGMENT_HEAP] = heap;
+    return FSP_OK;
+}
+
+void fsp_heap_segment_make_private(void)
+{
+    struct fsp_segment *heap = &fsp_segments[FSP_SEGMENT_HEAP];
+    if (!heap->base || heap->fd < 0)
+        return;
+    if (mmap(heap->base, heap->size, PROT_READ | PROT_WRITE,
+             MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, heap->fd, 0) == MAP_FAILED)
+        mprotect(heap->base, heap->size, PROT_READ);
+    fsp_keep_out_of_core_dumps(heap->base, heap->size);
+    close(heap->fd);
+    heap->fd = -1;
+}

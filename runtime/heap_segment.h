@@ -1,0 +1,13 @@
+/* The memory of the symmetric heap: a sparse reservation, so that nobody has to size it. */
+#pragma once
+
+#include "base/status.h"
+
+/* What this rank would choose. `least` is what the program asked for, or 0. */
+size_t fsp_heap_segment_size(size_t least);
+
+/* Keeps the one from an earlier start. */
+enum fsp_status fsp_heap_segment_create(size_t size);
+
+/* For the child of a fork: its writes become its own. */
+void fsp_heap_segment_make_private(void);
