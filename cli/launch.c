@@ -15,6 +15,7 @@
 #include "base/memory.h"
 #include "cli/commands.h"
 #include "cli/guard.h"
+#include "cli/handover.h"
 #include "cli/nodes.h"
 #include "cli/output.h"
 #include "cli/pmi_server.h"
@@ -369,7 +370,7 @@ static void start_ranks(struct job *job, const struct fsp_binding *binding)
         job->running++;
         job->has_children = true;
         fsp_pmi_attach(job->pmi, rank, spawned.pmi);
-        fsp_output_attach(job->output, spawned.out, spawned.err);
+        fsp_output_attach(job->output, job->share.first + rank, spawned.out, spawned.err);
     }
 }
 
@@ -415,6 +416,9 @@ static struct fsp_job_outcome refuse(int status)
 
 struct fsp_job_outcome fsp_launch_job(const struct fsp_job_plan *plan)
 {
+    struct fsp_job_outcome outcome;
+    if (fsp_hand_over(plan, &outcome))
+        return outcome;
     if (fsp_rendezvous_check(plan->ranks) != FSP_OK)
         return refuse(FSP_EXIT_USAGE);
     struct job job = {.plan = *plan, .signals = fsp_guard_start()};

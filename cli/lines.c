@@ -47,14 +47,39 @@ static bool must_wait(const struct fsp_merger *merger, const struct fsp_stream *
            now - merger->opened_at < FSP_OPEN_LINE_PATIENCE && stream->length < FSP_MOST_HELD;
 }
 
+/* Lines are gathered into blocks, since each call of `emit` is a system call. */
+static void emit_labelled(struct fsp_merger *merger, const struct fsp_stream *stream, size_t length,
+                          bool starts_a_line)
+{
+    char block[16 * FSP_KIB];
+    char *to = block;
+    for (const char *from = stream->held, *end = from + length; from < end;) {
+        if (starts_a_line)
+            to = stpcpy(to, stream->label);
+        const size_t count = FSP_MIN((size_t)(end - from), STDIO_BLOCK);
+        const char *newline = memchr(from, '\n', count);
+        const char *next = newline ? newline + 1 : from + count;
+        to = mempcpy(to, from, (size_t)(next - from));
+        starts_a_line = newline;
+        from = next;
+        if (from == end || to > block + sizeof block - STDIO_BLOCK - sizeof stream->label) {
+            merger->emit(merger, block, (size_t)(to - block));
+            to = block;
+        }
+    }
+}
+
 static void emit(struct fsp_merger *merger, struct fsp_stream *stream, size_t length, int64_t now)
 {
     if (merger->open != stream)
         fsp_merger_break_line(merger);
     if (!merger->open || stream->whole > 0)
         merger->opened_at = now;
+    if (*stream->label)
+        emit_labelled(merger, stream, length, !merger->open);
+    else
+        merger->emit(merger, stream->held, length);
     merger->open = length > stream->whole ? stream : NULL;
-    merger->emit(merger, stream->held, length);
     stream->whole = 0;
     stream->length -= length;
     memmove(stream->held, stream->held + length, stream->length);

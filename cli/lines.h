@@ -21,6 +21,7 @@ struct fsp_stream {
     size_t whole;   /* how much of `held` is whole lines */
     int64_t due_at; /* when the rest is shown too */
     bool ended;
+    char label[16]; /* goes before each of its lines */
 };
 
 struct fsp_merger {

@@ -3,6 +3,7 @@ noinst_LTLIBRARIES += cli/libcli.la
 cli_libcli_la_SOURCES = \
 	cli/channel.c cli/channel.h \
 	cli/endpoint.c cli/endpoint.h \
+	cli/hosts.c cli/hosts.h \
 	cli/lines.c cli/lines.h \
 	cli/pmi_wire.c cli/pmi_wire.h
 
@@ -12,6 +13,7 @@ cli_farspan_SOURCES = \
 	cli/commands.h \
 	cli/compile.c \
 	cli/guard.c cli/guard.h \
+	cli/handover.c cli/handover.h \
 	cli/info.c \
 	cli/install.c cli/install.h \
 	cli/launch.c cli/launch.h \

@@ -20,7 +20,7 @@ struct command {
 
 /* farspan NAME */
 static const struct command commands[] = {
-    {"run", fsp_command_run, "Start a job on this host"},
+    {"run", fsp_command_run, "Start a job"},
     {"info", fsp_command_info, "Show the version, the transports and every setting"},
     {0},
 };

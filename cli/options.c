@@ -232,6 +232,16 @@ static _Noreturn void refuse_option(const struct parser *parser)
     fsp_usage_error("%s is not an option; see `%s --help`", parser->option, parser->command);
 }
 
+/* Other launchers' names for our settings. */
+static const char *our_name_for(const char *option)
+{
+    if (is_option(option, "-H") || is_option(option, "--hosts"))
+        return "--host";
+    if (is_option(option, "-f") || is_option(option, "--machinefile"))
+        return "--hostfile";
+    return option;
+}
+
 static void take_option(struct parser *parser)
 {
     for (size_t i = 0; i < FSP_COUNT_OF(plain_options); i++) {
@@ -241,7 +251,7 @@ static void take_option(struct parser *parser)
         }
     }
     for (const struct fsp_setting *setting = fsp_setting_table; setting->name; setting++) {
-        if (is_option(parser->option, fsp_setting_option(setting).text)) {
+        if (is_option(our_name_for(parser->option), fsp_setting_option(setting).text)) {
             take_setting(parser, setting);
             return;
         }

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
@@ -12,6 +13,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/settings.h"
 #include "base/sync.h"
 #include "cli/lines.h"
 
@@ -174,18 +176,20 @@ static struct sink *error_sink(struct fsp_output *output)
     return &output->sinks[output->sink_count - 1];
 }
 
-static void add_source(struct sink *sink, int fd)
+static void add_source(struct sink *sink, uint32_t rank, int fd)
 {
     struct source *source = &sink->sources[sink->source_count++];
+    if (fsp_settings.label)
+        snprintf(source->stream.label, sizeof source->stream.label, "[%u] ", rank);
     source->fd = fd;
     fcntl(fd, F_SETFL, O_NONBLOCK);
     watch(sink, fd, source);
 }
 
-void fsp_output_attach(struct fsp_output *output, int out, int err)
+void fsp_output_attach(struct fsp_output *output, uint32_t rank, int out, int err)
 {
-    add_source(&output->sinks[0], out);
-    add_source(error_sink(output), err);
+    add_source(&output->sinks[0], rank, out);
+    add_source(error_sink(output), rank, err);
 }
 
 void fsp_output_start(struct fsp_output *output)

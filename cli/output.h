@@ -12,7 +12,7 @@ struct fsp_output;
 struct fsp_output *fsp_output_open(uint32_t ranks);
 
 /* Takes over a rank's two descriptors. Call it before fsp_output_start. */
-void fsp_output_attach(struct fsp_output *output, int out, int err);
+void fsp_output_attach(struct fsp_output *output, uint32_t rank, int out, int err);
 void fsp_output_start(struct fsp_output *output);
 
 /* Whether a reader has gone. The ranks' own writes to that stream then raise SIGPIPE. */

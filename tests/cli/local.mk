@@ -2,6 +2,7 @@ TESTS += tests/cli/run
 check_PROGRAMS += tests/cli/run
 tests_cli_run_SOURCES = \
 	tests/cli/binding.c \
+	tests/cli/hosts.c \
 	tests/cli/launch.c \
 	tests/cli/lines.c \
 	tests/cli/nodes.c \

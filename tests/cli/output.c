@@ -82,3 +82,14 @@ Test(output, a_full_disk_is_reported)
 {
     assert_one_error(run("oshrun -n 2 echo result >/dev/full"), "output was lost: No space left");
 }
+
+Test(output, a_label_starts_every_line_however_it_is_written)
+{
+    write_rank("printf 'a\\nb'; sleep 0.2; printf 'c\\n\\n'; printf '%40000s\\n' d; seq 9000 >&2");
+    const struct command *job = assert_success(run("oshrun -n 2 --label ./rank"));
+    cr_assert_eq(count_of(job->out, "[1] "), count_of(job->out, "\n") - count_of(job->out, "[0] "));
+    cr_assert(matches(job->out, "^\\[0\\] a$") && matches(job->out, "^\\[1\\] $"));
+    cr_assert(matches(job->out, "^\\[1\\]  +d$"));
+    cr_assert_eq(count_of(job->err, "[1] "), 9000);
+    cr_assert(matches(job->err, "^\\[0\\] 9000$"));
+}
