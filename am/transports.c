@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "conduit/iwarp/iwarp.h"
 #include "conduit/shm/shm.h"
 #include "conduit/verbs/verbs.h"
 
@@ -14,6 +15,7 @@ static const struct fsp_conduit_ops *const built[] = {
     &fsp_shm_ops,
     &fsp_ud_ops,
     &fsp_rc_ops,
+    &fsp_iwarp_ops,
 };
 
 static bool is_named(const char *name, const char *word, size_t length)

@@ -16,6 +16,13 @@ static inline int64_t fsp_now(void)
     return now.tv_sec * FSP_SECOND + now.tv_nsec;
 }
 
+/* The time `delay` from now, or FSP_FOREVER if that is too far to tell. */
+static inline int64_t fsp_after(int64_t delay)
+{
+    const int64_t now = fsp_now();
+    return delay < FSP_FOREVER - now ? now + delay : FSP_FOREVER;
+}
+
 static inline struct timespec fsp_timespec(int64_t duration)
 {
     return (struct timespec){.tv_sec = duration / FSP_SECOND, .tv_nsec = duration % FSP_SECOND};

@@ -25,3 +25,17 @@ AM_CPPFLAGS += -DCONFIGURED_MODULE_DIR='"$(moduledir)"' \
 	-DMODULES_FROM_BINDIR='"$(MODULES_FROM_BINDIR)"'
 
 include conduit/verbs/local.mk
+
+libfsp_la_SOURCES += \
+	conduit/iwarp/connection.c \
+	conduit/iwarp/dial.c \
+	conduit/iwarp/endpoint.h \
+	conduit/iwarp/health.c conduit/iwarp/health.h \
+	conduit/iwarp/inbound.c \
+	conduit/iwarp/iwarp.c conduit/iwarp/iwarp.h \
+	conduit/iwarp/listener.c \
+	conduit/iwarp/mpa.c conduit/iwarp/mpa.h \
+	conduit/iwarp/outbound.c \
+	conduit/iwarp/rdmap.h \
+	conduit/iwarp/stream.c conduit/iwarp/stream.h \
+	conduit/iwarp/wire.h

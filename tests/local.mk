@@ -24,4 +24,5 @@ check_DATA = stage
 
 include tests/base/local.mk
 include tests/cli/local.mk
+include tests/conduit/local.mk
 endif

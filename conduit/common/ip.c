@@ -22,6 +22,12 @@ static bool is_v4(const struct fsp_ip *ip)
     return IN6_IS_ADDR_V4MAPPED(&ip->address);
 }
 
+static bool is_loopback(const struct fsp_ip *ip)
+{
+    return is_v4(ip) ? ip->address.s6_addr[V4_AT] == IN_LOOPBACKNET
+                     : IN6_IS_ADDR_LOOPBACK(&ip->address);
+}
+
 static struct fsp_ip from_v4(const void *bytes)
 {
     struct fsp_ip ip = {.address.s6_addr = {[10] = 0xff, [11] = 0xff}};
@@ -126,6 +132,8 @@ static enum nearness nearness_of(const struct fsp_ip_list *here, const struct fs
                                  const struct fsp_ip *ip)
 {
     enum nearness nearness = ROUTED;
+    if (here->stack != there->stack && is_loopback(ip))
+        return LEADS_BACK_HERE;
     for (const struct fsp_ip *ours = here->ips; ours < here->ips + here->count; ours++) {
         if (here->stack != there->stack && IN6_ARE_ADDR_EQUAL(&ours->address, &ip->address))
             return LEADS_BACK_HERE;

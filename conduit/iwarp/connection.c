@@ -1,0 +1,162 @@
+/* The life of a peer and of its connection. */
+#include "conduit/iwarp/endpoint.h"
+
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "conduit/iwarp/health.h"
+
+struct fsp_iwarp_peer *fsp_iwarp_peer(struct fsp_iwarp *iwarp, uint32_t rank)
+{
+    struct fsp_iwarp_peer **entry = &iwarp->peers[rank];
+    if (!*entry) {
+        *entry = fsp_allocate(sizeof **entry);
+        **entry = (struct fsp_iwarp_peer){.rank = rank, .deadline = FSP_FOREVER};
+    }
+    return *entry;
+}
+
+void fsp_iwarp_set_state(struct fsp_iwarp *iwarp, struct fsp_iwarp_peer *peer,
+                         enum fsp_link_state state)
+{
+    if (peer->state == FSP_LINK_IDLE)
+        LIST_INSERT_HEAD(&iwarp->peers_in_use, peer, link);
+    if (state == FSP_LINK_OPEN || state == FSP_LINK_LOST) {
+        free(peer->dial);
+        peer->dial = NULL;
+        peer->deadline = FSP_FOREVER;
+    }
+    peer->state = state;
+}
+
+void fsp_iwarp_lose(struct fsp_iwarp *iwarp, struct fsp_iwarp_peer *peer)
+{
+    char cause[FSP_REASON_SIZE];
+    if (peer->state == FSP_LINK_OPEN)
+        snprintf(cause, sizeof cause, "host %s (%s): %s", peer->host.text,
+                 fsp_ip_text(&peer->connection->remote).text, fsp_reason());
+    else
+        snprintf(cause, sizeof cause, "host %s: %s", peer->host.text, fsp_reason());
+    if (peer->connection)
+        fsp_connection_close(iwarp, peer->connection);
+    fsp_iwarp_set_state(iwarp, peer, FSP_LINK_LOST);
+    iwarp->host->lost(&iwarp->conduit, peer->rank, cause);
+}
+
+int64_t fsp_iwarp_ring_by(struct fsp_iwarp *iwarp, int64_t deadline)
+{
+    if (deadline < iwarp->timer_deadline) {
+        const struct itimerspec when = {.it_value = fsp_timespec(deadline)};
+        timerfd_settime(iwarp->timer, TFD_TIMER_ABSTIME, &when, NULL);
+        iwarp->timer_deadline = deadline;
+    }
+    return deadline;
+}
+
+bool fsp_iwarp_wants_crc(const struct fsp_iwarp *iwarp, bool same_host)
+{
+    const enum fsp_switch choice = iwarp->host->settings->iwarp_crc;
+    return choice == FSP_SWITCH_AUTO ? !same_host : choice == FSP_SWITCH_ON;
+}
+
+struct fsp_connection *fsp_connection_create(struct fsp_iwarp *iwarp, int fd,
+                                             enum fsp_connection_phase phase,
+                                             const struct fsp_ip *remote)
+{
+    struct fsp_connection *connection = fsp_allocate(sizeof *connection);
+    *connection = (struct fsp_connection){.fd = fd, .phase = phase, .remote = *remote};
+    connection->offer = fsp_allocate_zeroed(1, sizeof *connection->offer);
+    iwarp->connection_count++;
+    if (phase == FSP_CONNECTION_STRANGER) {
+        TAILQ_INSERT_TAIL(&iwarp->strangers, connection, link);
+        iwarp->stranger_count++;
+    }
+    return connection;
+}
+
+void fsp_connection_watch(struct fsp_iwarp *iwarp, struct fsp_connection *connection,
+                          uint32_t events)
+{
+    if (events == connection->events)
+        return;
+    struct epoll_event event = {.events = events, .data.ptr = connection};
+    const int change = !connection->events ? EPOLL_CTL_ADD : events ? EPOLL_CTL_MOD : EPOLL_CTL_DEL;
+    if (epoll_ctl(iwarp->conduit.fd, change, connection->fd, &event) != 0)
+        fsp_fatal("iwarp: cannot watch a connection: %m");
+    connection->events = events;
+}
+
+static void leave_phase(struct fsp_iwarp *iwarp, struct fsp_connection *connection)
+{
+    if (connection->phase == FSP_CONNECTION_STRANGER) {
+        TAILQ_REMOVE(&iwarp->strangers, connection, link);
+        iwarp->stranger_count--;
+    } else if (connection->phase == FSP_CONNECTION_OPEN) {
+        fsp_stream_release(&connection->stream);
+    }
+    free(connection->offer);
+    connection->offer = NULL;
+}
+
+/* An adapter places a frame fastest when it is one TCP segment, and may insist on that size. */
+static uint16_t segment_limit_for(int fd, const struct fsp_mpa_offer *theirs)
+{
+    const struct fsp_iwarp_greeting *greeting = theirs->private_data;
+    if (theirs->private_length >= sizeof *greeting && greeting->takes_long_frames)
+        return MPA_LONGEST_SEGMENT_LIMIT;
+    int tcp_segment = 0;
+    getsockopt(fd, IPPROTO_TCP, TCP_MAXSEG, &tcp_segment, &(socklen_t){sizeof tcp_segment});
+    return fsp_mpa_segment_limit((size_t)tcp_segment);
+}
+
+void fsp_connection_open(struct fsp_iwarp *iwarp, struct fsp_connection *connection,
+                         const struct fsp_mpa_offer *ours, const struct fsp_mpa_offer *theirs)
+{
+    const int64_t timeout = iwarp->host->settings->peer_timeout;
+    struct fsp_mpa_terms terms = fsp_mpa_settle(ours, theirs);
+    terms.segment_limit = segment_limit_for(connection->fd, theirs);
+    leave_phase(iwarp, connection);
+    connection->phase = FSP_CONNECTION_OPEN;
+    setsockopt(connection->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    fsp_health_watch(connection->fd, timeout);
+    fsp_stream_start(&connection->stream, connection->fd, iwarp->buffers, &iwarp->user, &terms);
+    fsp_stream_flush(&connection->stream);
+    fsp_connection_watch(iwarp, connection,
+                         EPOLLIN | (fsp_stream_has_output(&connection->stream) ? EPOLLOUT : 0));
+    fsp_iwarp_set_state(iwarp, connection->peer, FSP_LINK_OPEN);
+    if (timeout > 0)
+        connection->peer->deadline = fsp_iwarp_ring_by(iwarp, fsp_after(timeout));
+    iwarp->busy = connection;
+}
+
+/* Closing is not enough where a forked child still holds the socket. */
+void fsp_connection_close(struct fsp_iwarp *iwarp, struct fsp_connection *connection)
+{
+    leave_phase(iwarp, connection);
+    connection->phase = FSP_CONNECTION_CLOSED;
+    fsp_connection_watch(iwarp, connection, 0);
+    shutdown(connection->fd, SHUT_RDWR);
+    close(connection->fd);
+    if (connection->peer)
+        connection->peer->connection = NULL;
+    if (iwarp->busy == connection)
+        iwarp->busy = NULL;
+    iwarp->connection_count--;
+    TAILQ_INSERT_TAIL(&iwarp->closed, connection, link);
+}
+
+void fsp_connections_free_closed(struct fsp_iwarp *iwarp)
+{
+    for (struct fsp_connection *each = TAILQ_FIRST(&iwarp->closed), *next; each; each = next) {
+        next = TAILQ_NEXT(each, link);
+        free(each);
+    }
+    TAILQ_INIT(&iwarp->closed);
+}

@@ -1,0 +1,68 @@
+/* TCP_USER_TIMEOUT would be shorter, but it starts anew when data is sent into a silence, and it
+ * also ends a connection to a live host whose rank is stopped in a debugger. */
+#include "conduit/iwarp/health.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include "base/clock.h"
+
+#ifndef TCP_RTO_MAX_MS
+#define TCP_RTO_MAX_MS 44 /* since Linux 6.15 */
+#endif
+
+enum {
+    PROBES_PER_TIMEOUT = 8,
+    LONGEST_PROBE_INTERVAL = 120, /* seconds */
+    MOST_PROBES = 127,
+};
+
+#define RECHECK_DELAY (100 * FSP_MILLISECOND)
+
+static void set_option(int fd, int level, int option, int value)
+{
+    setsockopt(fd, level, option, &value, sizeof value);
+}
+
+void fsp_health_watch(int fd, int64_t timeout)
+{
+    if (timeout == 0)
+        return;
+    const int64_t seconds = timeout / PROBES_PER_TIMEOUT / FSP_SECOND;
+    const int interval = (int)FSP_MIN(FSP_MAX(seconds, 1), LONGEST_PROBE_INTERVAL);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, interval);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, interval);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, MOST_PROBES);
+    set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+    /* Or retransmission backs off so far that it misses the end of an outage. */
+    set_option(fd, IPPROTO_TCP, TCP_RTO_MAX_MS, interval * 1000);
+}
+
+static bool has_unread_bytes(int fd)
+{
+    int count = 0;
+    return ioctl(fd, FIONREAD, &count) == 0 && count > 0;
+}
+
+enum fsp_status fsp_health_check(int fd, int64_t timeout, bool awaits_rest_of_frame, int64_t *delay)
+{
+    struct tcp_info tcp;
+    socklen_t size = sizeof tcp;
+    if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &tcp, &size) != 0)
+        return fsp_fail(FSP_FAILED, "cannot read the connection's state: %m");
+    const double seconds = (double)timeout / (double)FSP_SECOND;
+    const int64_t since_data = tcp.tcpi_last_data_recv * FSP_MILLISECOND;
+    const int64_t silence = FSP_MIN(since_data, tcp.tcpi_last_ack_recv * FSP_MILLISECOND);
+    /* Silence counts once a question has gone unanswered. One probe may just be on its way. */
+    if (silence >= timeout && (tcp.tcpi_retransmits > 1 || tcp.tcpi_probes > 1))
+        return fsp_fail(FSP_FAILED, "its host has been silent for %g s (FARSPAN_PEER_TIMEOUT)",
+                        seconds);
+    /* A damaged length would have us wait for ever for the CRC that shows the damage. */
+    if (awaits_rest_of_frame && since_data >= timeout && !has_unread_bytes(fd))
+        return fsp_fail(FSP_FAILED, "a frame has stayed unfinished for %g s (FARSPAN_PEER_TIMEOUT)",
+                        seconds);
+    *delay = FSP_MAX(timeout - silence, RECHECK_DELAY);
+    return FSP_OK;
+}
