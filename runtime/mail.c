@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "am/message.h"
-#include "am/wait.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
@@ -213,22 +212,43 @@ struct fsp_letter *fsp_mail_take(struct fsp_label from)
     return first_in(slot) ? take_from(slot, from) : NULL;
 }
 
+static bool has_letter(struct fsp_label label)
+{
+    const struct slot *slot = slot_of(label);
+    if (!first_in(slot))
+        return false;
+    fsp_spinlock_take(&lock);
+    const struct fsp_letter *letter = first_in(slot);
+    while (letter && !has_label(letter, label))
+        letter = letter->next;
+    const bool is_whole = letter && !letter->missing;
+    fsp_spinlock_release(&lock);
+    return is_whole;
+}
+
+bool fsp_mail_expect(const char *call, struct fsp_label from, bool overdue)
+{
+    /* News of a departure follows the rank's last letter, so it must be read first. */
+    const char *departure = overdue && from.rank != FSP_ANYONE ? fsp_departure_of(from.rank) : NULL;
+    if (has_letter(from))
+        return true;
+    if (departure)
+        fsp_fatal("%s: waits for rank %u, which has already called %s", call, from.rank, departure);
+    return false;
+}
+
+bool fsp_mail_is_overdue(const struct fsp_wait *wait)
+{
+    return wait->elapsed > PATIENCE || wait->steps > PATIENT_STEPS;
+}
+
 struct fsp_letter *fsp_mail_await(const char *call, struct fsp_label from)
 {
-    struct fsp_wait wait = {0};
-    for (uint64_t steps = 0;; steps++) {
-        /* News of a departure follows the rank's last letter, so it must be read first. */
-        const bool overdue = wait.elapsed > PATIENCE || steps > PATIENT_STEPS;
-        const char *departure =
-            overdue && from.rank != FSP_ANYONE ? fsp_departure_of(from.rank) : NULL;
-        struct fsp_letter *letter = fsp_mail_take(from);
-        if (letter)
-            return letter;
-        if (departure)
-            fsp_fatal("%s: waits for rank %u, which has already called %s", call, from.rank,
-                      departure);
-        fsp_wait_step(&wait);
-    }
+    struct fsp_letter *letter;
+    for (struct fsp_wait wait = {0}; !(letter = fsp_mail_take(from));)
+        if (!fsp_mail_is_overdue(&wait) || !fsp_mail_expect(call, from, true))
+            fsp_wait_step(&wait);
+    return letter;
 }
 
 void fsp_mail_start(void)

@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "am/wait.h"
+
 /* A channel's top two bits say who chose the rest. */
 #define FSP_CHANNEL_FIXED (UINT64_C(0) << 62)
 #define FSP_CHANNEL_SPLIT (UINT64_C(1) << 62)
@@ -47,5 +49,10 @@ struct fsp_letter *fsp_mail_take(struct fsp_label from);
 
 /* Waits for the next letter. Ends the job, naming `call`, if the sender has finished instead. */
 struct fsp_letter *fsp_mail_await(const char *call, struct fsp_label from);
+
+/* The parts of fsp_mail_await, for a waiter with a loop of its own. The first says whether the next
+ * letter can be taken; if it is `overdue`, it also makes sure that the sender has not finished. */
+bool fsp_mail_expect(const char *call, struct fsp_label from, bool overdue);
+bool fsp_mail_is_overdue(const struct fsp_wait *wait);
 
 void fsp_mail_discard(struct fsp_letter *letter);

@@ -67,6 +67,7 @@ static struct fsp_team *team_of_slice(uint64_t channel, struct fsp_slice ranks)
         .start = ranks.start,
         .stride = ranks.stride,
         .channel = channel,
+        .group_width = 1,
     };
     return team;
 }
@@ -206,7 +207,12 @@ struct fsp_team *fsp_team_of_ranks(struct fsp_slice slice)
 void fsp_teams_start(void)
 {
     fsp_world = (struct fsp_team){
-        .me = fsp_launch.rank, .size = fsp_launch.size, .stride = 1, .channel = WORLD_CHANNEL};
+        .me = fsp_launch.rank,
+        .size = fsp_launch.size,
+        .stride = 1,
+        .channel = WORLD_CHANNEL,
+        .group_width = 1,
+    };
     leaving_world = fsp_world;
     leaving_world.channel = LEAVING_CHANNEL;
     fsp_team_destroy(atomic_exchange(&shared_team, NULL));

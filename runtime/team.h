@@ -29,12 +29,16 @@ struct fsp_team {
     uint32_t start;
     int32_t stride;
     uint32_t *ranks;
-    uint64_t channel;   /* of its mail; no other team with one of its ranks has the same */
-    uint32_t sequence;  /* collectives begun */
-    size_t unconfirmed; /* mail that may lie unread since the members last met, in bytes */
+    uint64_t channel;     /* of its mail; no other team with one of its ranks has the same */
+    uint32_t sequence;    /* collectives begun */
+    size_t unconfirmed;   /* mail that may lie unread since the members last met, in bytes */
+    uint32_t group_width; /* with `vote`: see collectives/groups.h */
+    uint8_t vote;
     struct {
-        uint32_t distance; /* of the round under way, or 0 */
+        struct fsp_request *request; /* while one is under way */
         struct fsp_barrier_value heard;
+        bool has_vote;
+        uint8_t vote;
     } split_barrier;
 };
 

@@ -1,5 +1,4 @@
-/* All-to-all: each block goes straight to its member. Members start with different neighbours, and
- * have a bounded batch under way. */
+/* All-to-all: tiny blocks travel together, and others go straight to their member. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,29 +6,67 @@
 #include "runtime/collectives/exchange.h"
 
 enum {
-    BATCH = FSP_MOST_LOANS / 2
+    BATCH = FSP_MOST_LOANS / 2,
+    LONGEST_RELAYED = 128,
+    FEWEST_RELAYING = 12,
 };
 
-static void exchange_blocks(const char *call, struct fsp_team *team, char *dest, const char *source,
-                            size_t length)
+/* Bruck's algorithm: a block moves by each power of two in its distance, so a member sends log2 n
+ * letters instead of n. Slot d holds a block whose whole journey is d places. */
+static void relay_blocks(struct fsp_exchange *exchange, char *dest, const char *source,
+                         size_t length)
 {
-    struct fsp_exchange exchange;
-    fsp_exchange_begin(&exchange, call, team, FSP_ALL_TO_ALL);
+    const struct fsp_team *team = exchange->team;
+    char *slots = fsp_allocate(2 * length * team->size);
+    char *parcel = slots + length * team->size;
+    for (uint32_t slot = 0; slot < team->size; slot++)
+        memcpy(slots + slot * length, source + fsp_member_after(team, slot) * length, length);
+    for (uint32_t hop = 1; hop < team->size; hop *= 2) {
+        size_t filled = 0;
+        for (uint32_t slot = hop; slot < team->size; slot = (slot + 1) | hop, filled += length)
+            memcpy(parcel + filled, slots + slot * length, length);
+        fsp_exchange_send(exchange, fsp_member_after(team, hop), parcel, filled);
+        fsp_exchange_receive(exchange, fsp_member_before(team, hop), parcel, filled);
+        filled = 0;
+        for (uint32_t slot = hop; slot < team->size; slot = (slot + 1) | hop, filled += length)
+            memcpy(slots + slot * length, parcel + filled, length);
+    }
+    for (uint32_t slot = 0; slot < team->size; slot++)
+        memcpy(dest + fsp_member_before(team, slot) * length, slots + slot * length, length);
+    free(slots);
+}
+
+/* Members start with different neighbours, and have a bounded batch under way. */
+static void send_blocks(struct fsp_exchange *exchange, char *dest, const char *source,
+                        size_t length)
+{
+    const struct fsp_team *team = exchange->team;
     for (uint32_t first = 0; first < team->size; first += BATCH) {
         const uint32_t end = FSP_MIN(first + BATCH, team->size);
         for (uint32_t distance = FSP_MAX(first, 1); distance < end; distance++) {
             const uint32_t to = fsp_member_after(team, distance);
-            fsp_exchange_lend(&exchange, to, source + to * length, length);
+            fsp_exchange_lend(exchange, to, source + to * length, length);
         }
         for (uint32_t distance = first; distance < end; distance++) {
             const uint32_t from = fsp_member_before(team, distance);
             if (from == team->me)
                 memcpy(dest + from * length, source + from * length, length);
             else
-                fsp_exchange_receive(&exchange, from, dest + from * length, length);
+                fsp_exchange_receive(exchange, from, dest + from * length, length);
         }
-        fsp_exchange_settle(&exchange);
+        fsp_exchange_settle(exchange);
     }
+}
+
+static void exchange_blocks(const char *call, struct fsp_team *team, char *dest, const char *source,
+                            size_t length)
+{
+    struct fsp_exchange exchange;
+    fsp_exchange_begin(&exchange, call, team, FSP_ALL_TO_ALL, NULL);
+    if (length <= LONGEST_RELAYED && team->size >= FEWEST_RELAYING)
+        relay_blocks(&exchange, dest, source, length);
+    else
+        send_blocks(&exchange, dest, source, length);
 }
 
 void fsp_all_to_all(const char *call, struct fsp_team *team, void *dest, const void *source,

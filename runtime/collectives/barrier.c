@@ -1,72 +1,104 @@
-/* Barriers, whole and in two phases. Both take ceil(log2 n) rounds of one letter. */
-#include <string.h>
+/* Barriers. Each group reports to its first member up a tree, those members meet, and the news goes
+ * back down. */
+#include "runtime/collectives/groups.h"
+#include "runtime/collectives/request.h"
 
-#include "am/wait.h"
-#include "runtime/collectives/exchange.h"
+#define MOST_UNCONFIRMED (4 * FSP_MIB)
+#define LEAST_CHARGE (MOST_UNCONFIRMED / 256)
+
+/* Dissemination: after the round at distance d, a leader has heard from the 2d - 1 before it. */
+static void meet_other_leaders(struct fsp_exchange *exchange, uint32_t width)
+{
+    const struct fsp_team *team = exchange->team;
+    const uint32_t ring = (uint32_t)fsp_align_up(team->size, width);
+    for (uint32_t distance = width; distance < ring; distance *= 2) {
+        const uint32_t after = team->me + distance;
+        fsp_exchange_signal(exchange, after < ring ? after : after - ring);
+        fsp_exchange_await_signal(exchange, team->me - distance + (team->me < distance ? ring : 0));
+    }
+}
+
+static void meet(struct fsp_exchange *exchange)
+{
+    struct fsp_team *team = exchange->team;
+    const uint32_t width = team->group_width;
+    const uint32_t leader = team->me & ~(width - 1);
+    const struct fsp_branch branch =
+        fsp_branch_at(team->me - leader, FSP_MIN(width, team->size - leader), FSP_GROUP_FAN);
+    for (uint32_t child = branch.first_child; child < branch.end_of_children; child++)
+        fsp_exchange_await_signal(exchange, leader + child);
+    if (team->me == leader) {
+        meet_other_leaders(exchange, width);
+    } else {
+        fsp_exchange_signal(exchange, leader + branch.parent);
+        fsp_exchange_await_signal(exchange, leader + branch.parent);
+    }
+    for (uint32_t child = branch.first_child; child < branch.end_of_children; child++)
+        fsp_exchange_signal(exchange, leader + child);
+    team->unconfirmed = 0;
+}
+
+void fsp_exchange_pace(struct fsp_exchange *exchange, size_t length)
+{
+    if (exchange->team->unconfirmed >= MOST_UNCONFIRMED)
+        meet(exchange);
+    exchange->team->unconfirmed += FSP_MAX(length, LEAST_CHARGE);
+}
 
 void fsp_barrier(const char *call, struct fsp_team *team)
 {
     struct fsp_exchange exchange;
-    fsp_exchange_begin(&exchange, call, team, FSP_BARRIER);
-    fsp_exchange_meet(&exchange);
+    fsp_exchange_begin(&exchange, call, team, FSP_BARRIER, NULL);
+    meet(&exchange);
+    fsp_groups_adopt(team, exchange.vote);
 }
 
-/* Dissemination may bring a member's value twice, which changes nothing. */
-static struct fsp_barrier_value merge(struct fsp_barrier_value a, struct fsp_barrier_value b)
+struct fsp_request *fsp_barrier_start(const char *call, struct fsp_team *team)
 {
+    struct fsp_exchange *exchange = fsp_request_begin(call, team, FSP_BARRIER, NULL);
+    meet(exchange);
+    return fsp_request_launch(exchange, NULL);
+}
+
+static void merge_values(void *result, const void *left, const void *right, size_t count,
+                         void *data)
+{
+    (void)count;
+    (void)data;
+    const struct fsp_barrier_value a = *(const struct fsp_barrier_value *)left;
+    const struct fsp_barrier_value b = *(const struct fsp_barrier_value *)right;
+    struct fsp_barrier_value *merged = result;
     if (a.kind == FSP_BARRIER_NAMED && b.kind == FSP_BARRIER_NAMED && a.value != b.value)
-        return (struct fsp_barrier_value){.kind = FSP_BARRIER_MISMATCH};
-    return a.kind >= b.kind ? a : b;
+        *merged = (struct fsp_barrier_value){.kind = FSP_BARRIER_MISMATCH};
+    else
+        *merged = a.kind >= b.kind ? a : b;
 }
 
-static void begin_round(struct fsp_team *team, uint32_t distance)
+void fsp_barrier_notify(const char *call, struct fsp_team *team, struct fsp_barrier_value value)
 {
-    team->split_barrier.distance = distance < team->size ? distance : 0;
-    if (team->split_barrier.distance)
-        fsp_mail_send(fsp_team_label(team, FSP_TAG_SPLIT_BARRIER, fsp_member_after(team, distance)),
-                      0, &team->split_barrier.heard, sizeof team->split_barrier.heard);
+    static const struct fsp_operator merge = {merge_values, sizeof value, NULL, true};
+    /* Members see a barrier end at different points, but all have by the start of the next. */
+    if (team->split_barrier.has_vote)
+        fsp_groups_adopt(team, team->split_barrier.vote);
+    struct fsp_barrier_value *heard = &team->split_barrier.heard;
+    *heard = value;
+    team->split_barrier.request = fsp_reduce_start(call, team, heard, heard, 1, &merge);
 }
 
-static struct fsp_label awaited(const struct fsp_team *team)
+struct fsp_barrier_value fsp_barrier_wait(struct fsp_team *team)
 {
-    return fsp_team_label(team, FSP_TAG_SPLIT_BARRIER,
-                          fsp_member_before(team, team->split_barrier.distance));
-}
-
-static void end_round(struct fsp_team *team, struct fsp_letter *letter)
-{
-    struct fsp_barrier_value theirs;
-    memcpy(&theirs, letter->bytes, sizeof theirs);
-    fsp_mail_discard(letter);
-    team->split_barrier.heard = merge(team->split_barrier.heard, theirs);
-    begin_round(team, team->split_barrier.distance * 2);
-}
-
-void fsp_barrier_notify(struct fsp_team *team, struct fsp_barrier_value value)
-{
-    team->split_barrier.heard = value;
-    begin_round(team, 1);
+    if (team->split_barrier.request) {
+        team->split_barrier.vote = fsp_request_finish(team->split_barrier.request);
+        team->split_barrier.has_vote = true;
+        team->split_barrier.request = NULL;
+    }
+    return team->split_barrier.heard;
 }
 
 bool fsp_barrier_try(struct fsp_team *team, struct fsp_barrier_value *agreed)
 {
-    while (team->split_barrier.distance) {
-        struct fsp_letter *letter = fsp_mail_take(awaited(team));
-        if (!letter) {
-            fsp_poll_idle();
-            letter = fsp_mail_take(awaited(team));
-        }
-        if (!letter)
-            return false;
-        end_round(team, letter);
-    }
-    *agreed = team->split_barrier.heard;
+    if (team->split_barrier.request && !fsp_request_test(team->split_barrier.request))
+        return false;
+    *agreed = fsp_barrier_wait(team);
     return true;
-}
-
-struct fsp_barrier_value fsp_barrier_wait(const char *call, struct fsp_team *team)
-{
-    while (team->split_barrier.distance)
-        end_round(team, fsp_mail_await(call, awaited(team)));
-    return team->split_barrier.heard;
 }

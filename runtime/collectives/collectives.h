@@ -10,11 +10,11 @@
 
 void fsp_barrier(const char *call, struct fsp_team *team);
 
-/* A barrier in two phases, between which other collectives may run. It advances in these calls
- * only. Once it is over, `agreed` merges the values that all members passed. */
-void fsp_barrier_notify(struct fsp_team *team, struct fsp_barrier_value value);
+/* A barrier in two phases, between which other collectives may run. It advances as a request does.
+ * Once it is over, `agreed` merges the values that all members passed. */
+void fsp_barrier_notify(const char *call, struct fsp_team *team, struct fsp_barrier_value value);
 bool fsp_barrier_try(struct fsp_team *team, struct fsp_barrier_value *agreed);
-struct fsp_barrier_value fsp_barrier_wait(const char *call, struct fsp_team *team);
+struct fsp_barrier_value fsp_barrier_wait(struct fsp_team *team);
 
 /* Only the root's `source` is read. The root may pass a null `dest`, to get no copy. */
 void fsp_broadcast(const char *call, struct fsp_team *team, void *dest, const void *source,
@@ -51,6 +51,29 @@ void fsp_scan_inclusive(const char *call, struct fsp_team *team, void *dest, con
                         size_t count, const struct fsp_operator *op);
 void fsp_scan_exclusive(const char *call, struct fsp_team *team, void *dest, const void *source,
                         size_t count, const struct fsp_operator *op);
+
+/* Non-blocking collectives, which match only their own kind. Any number may be under way on a team,
+ * and all advance whenever one of the program's threads polls or waits. Buffers, the team, `call`
+ * and the operator's data must last until the request is done. */
+struct fsp_request;
+
+struct fsp_request *fsp_barrier_start(const char *call, struct fsp_team *team);
+struct fsp_request *fsp_broadcast_start(const char *call, struct fsp_team *team, void *dest,
+                                        const void *source, size_t length, uint32_t root);
+struct fsp_request *fsp_reduce_start(const char *call, struct fsp_team *team, void *dest,
+                                     const void *source, size_t count,
+                                     const struct fsp_operator *op);
+
+/* Only the root's `dest` is written, with the bits that fsp_reduce would give. */
+struct fsp_request *fsp_reduce_to_root_start(const char *call, struct fsp_team *team, void *dest,
+                                             const void *source, size_t count,
+                                             const struct fsp_operator *op, uint32_t root);
+
+/* Whether it is done. It polls, and is fit to spin on. */
+bool fsp_request_test(struct fsp_request *request);
+
+/* Waits until it is done, and frees it. Every request ends here. */
+void fsp_request_wait(struct fsp_request *request);
 
 /* For debugging: collective, and ends the job if neighbours' `call` or `arguments` differ. Barriers
  * pass null, and match under any name. Unless `threads` may run collectives at once, it also

@@ -15,10 +15,8 @@ struct description {
  * they compare on the world's channel, where calls on different teams meet too. */
 static struct fsp_label label_for(const struct fsp_team *team, uint32_t member, bool threads)
 {
-    struct fsp_label label = fsp_team_label(team, FSP_TAG_COMPARISON, member);
-    if (!threads)
-        label.channel = fsp_world.channel;
-    return label;
+    return (struct fsp_label){threads ? team->channel : fsp_world.channel, FSP_TAG_COMPARISON,
+                              fsp_team_rank_of(team, member)};
 }
 
 void fsp_compare_calls(const char *call, const struct fsp_team *team, const char *arguments,

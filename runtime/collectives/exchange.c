@@ -8,6 +8,8 @@
 #include "am/rma.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "runtime/collectives/groups.h"
+#include "runtime/collectives/request.h"
 #include "runtime/symmetric.h"
 
 /* A loan saves copies, and costs a letter back; over a network, a round trip too. */
@@ -16,14 +18,12 @@
 
 #define COMBINED_AT_ONCE FSP_MIB
 
-#define MOST_UNCONFIRMED (4 * FSP_MIB)
-#define LEAST_CHARGE (MOST_UNCONFIRMED / 256)
-
-/* A stamp is the collective's number on its team, then its kind, then this bit. */
+/* From its lowest bit up, a stamp holds the sender's vote, whether the letter is a loan, the kind
+ * of collective, and its number on the team. */
 enum {
-    STAMP_IS_LOAN = 1,
-    STAMP_KIND_SHIFT = 1,
-    STAMP_SEQUENCE_SHIFT = 4,
+    STAMP_IS_LOAN = 1 << FSP_VOTE_BITS,
+    STAMP_KIND_SHIFT = FSP_VOTE_BITS + 1,
+    STAMP_SEQUENCE_SHIFT = STAMP_KIND_SHIFT + 3,
 };
 
 struct loan {
@@ -36,19 +36,51 @@ struct loan {
 static struct fsp_context borrowing;
 
 void fsp_exchange_begin(struct fsp_exchange *exchange, const char *call, struct fsp_team *team,
-                        enum fsp_collective collective)
+                        enum fsp_collective collective, const struct fsp_operator *op)
 {
     exchange->call = call;
     exchange->team = team;
+    exchange->op = op;
+    exchange->recorder = NULL;
+    exchange->first_tag = 0;
+    exchange->vote = fsp_groups_vote(team);
     exchange->stamp = team->sequence++ << STAMP_SEQUENCE_SHIFT | collective << STAMP_KIND_SHIFT;
     exchange->loan_count = 0;
 }
 
+/* Returns whether the step is left for later. */
+FSP_INLINE bool record(const struct fsp_exchange *exchange, struct fsp_step step)
+{
+    if (FSP_LIKELY(!exchange->recorder))
+        return false;
+    fsp_request_record(exchange->recorder, step);
+    return true;
+}
+
+static void post(const struct fsp_exchange *exchange, uint32_t to, uint32_t flags, const void *data,
+                 size_t length)
+{
+    fsp_mail_send(fsp_exchange_label(exchange, FSP_TAG_DATA, to),
+                  exchange->stamp | flags | exchange->vote, data, length);
+}
+
+void fsp_exchange_signal(struct fsp_exchange *exchange, uint32_t to)
+{
+    if (!record(exchange, (struct fsp_step){.kind = FSP_STEP_SIGNAL, .member = to}))
+        post(exchange, to, 0, NULL, 0);
+}
+
 void fsp_exchange_send(struct fsp_exchange *exchange, uint32_t to, const void *data, size_t length)
 {
-    if (length)
-        fsp_mail_send(fsp_team_label(exchange->team, FSP_TAG_DATA, to), exchange->stamp, data,
-                      length);
+    if (length && !record(exchange, (struct fsp_step){FSP_STEP_SEND, to, NULL, data, length}))
+        post(exchange, to, 0, data, length);
+}
+
+void fsp_exchange_copy(struct fsp_exchange *exchange, void *dest, const void *source, size_t length)
+{
+    if (length && dest != source &&
+        !record(exchange, (struct fsp_step){FSP_STEP_COPY, 0, dest, source, length}))
+        memmove(dest, source, length);
 }
 
 static bool is_worth_lending(struct fsp_remote place, size_t length)
@@ -63,9 +95,11 @@ static bool is_worth_lending(struct fsp_remote place, size_t length)
 
 void fsp_exchange_lend(struct fsp_exchange *exchange, uint32_t to, const void *data, size_t length)
 {
-    const struct fsp_label label = fsp_team_label(exchange->team, FSP_TAG_DATA, to);
+    if (record(exchange, (struct fsp_step){FSP_STEP_LEND, to, NULL, data, length}))
+        return;
     struct fsp_remote place;
-    if (length < SHORTEST_MAPPED_LOAN || !fsp_symmetric_find(data, length, label.rank, &place) ||
+    if (length < SHORTEST_MAPPED_LOAN ||
+        !fsp_symmetric_find(data, length, fsp_team_rank_of(exchange->team, to), &place) ||
         !is_worth_lending(place, length)) {
         fsp_exchange_send(exchange, to, data, length);
         return;
@@ -74,15 +108,17 @@ void fsp_exchange_lend(struct fsp_exchange *exchange, uint32_t to, const void *d
         fsp_exchange_settle(exchange);
     exchange->borrowers[exchange->loan_count++] = to;
     const struct loan loan = {place.offset, length, place.segment};
-    fsp_mail_send(label, exchange->stamp | STAMP_IS_LOAN, &loan, sizeof loan);
+    post(exchange, to, STAMP_IS_LOAN, &loan, sizeof loan);
 }
 
 void fsp_exchange_settle(struct fsp_exchange *exchange)
 {
+    if (record(exchange, (struct fsp_step){.kind = FSP_STEP_SETTLE}))
+        return;
     while (exchange->loan_count) {
         const uint32_t borrower = exchange->borrowers[--exchange->loan_count];
         fsp_mail_discard(fsp_mail_await(
-            exchange->call, fsp_team_label(exchange->team, FSP_TAG_LOAN_RETURNED, borrower)));
+            exchange->call, fsp_exchange_label(exchange, FSP_TAG_LOAN_RETURNED, borrower)));
     }
 }
 
@@ -105,12 +141,11 @@ static struct fsp_remote lent_place(const struct fsp_letter *letter)
 }
 
 /* The checks cost nothing, and keep ranks that disagree from overrunning each other's buffers. */
-static struct fsp_letter *await_data(const struct fsp_exchange *exchange, uint32_t from,
-                                     size_t length)
+static struct fsp_letter *await_data(struct fsp_exchange *exchange, uint32_t from, size_t length)
 {
     struct fsp_letter *letter =
-        fsp_mail_await(exchange->call, fsp_team_label(exchange->team, FSP_TAG_DATA, from));
-    if (FSP_UNLIKELY((letter->stamp & ~(uint32_t)STAMP_IS_LOAN) != exchange->stamp))
+        fsp_mail_await(exchange->call, fsp_exchange_label(exchange, FSP_TAG_DATA, from));
+    if (FSP_UNLIKELY((letter->stamp ^ exchange->stamp) >> STAMP_KIND_SHIFT))
         fsp_fatal("%s: rank %u made a different collective call; all must make the same calls in "
                   "the same order",
                   exchange->call, letter->sender);
@@ -118,20 +153,29 @@ static struct fsp_letter *await_data(const struct fsp_exchange *exchange, uint32
     if (FSP_UNLIKELY(sent != length))
         fsp_fatal("%s: rank %u passed different arguments: it sent %zu bytes where %zu were due",
                   exchange->call, letter->sender, sent, length);
+    const uint8_t vote = letter->stamp & (STAMP_IS_LOAN - 1);
+    exchange->vote = FSP_MIN(exchange->vote, vote);
     return letter;
+}
+
+void fsp_exchange_await_signal(struct fsp_exchange *exchange, uint32_t from)
+{
+    if (!record(exchange, (struct fsp_step){.kind = FSP_STEP_AWAIT_SIGNAL, .member = from}))
+        fsp_mail_discard(await_data(exchange, from, 0));
 }
 
 static void finish_with(const struct fsp_exchange *exchange, uint32_t from,
                         struct fsp_letter *letter)
 {
     if (is_loan(letter))
-        fsp_mail_send(fsp_team_label(exchange->team, FSP_TAG_LOAN_RETURNED, from), 0, NULL, 0);
+        fsp_mail_send(fsp_exchange_label(exchange, FSP_TAG_LOAN_RETURNED, from), 0, NULL, 0);
     fsp_mail_discard(letter);
 }
 
 void fsp_exchange_receive(struct fsp_exchange *exchange, uint32_t from, void *dest, size_t length)
 {
-    if (length == 0)
+    if (length == 0 ||
+        record(exchange, (struct fsp_step){FSP_STEP_RECEIVE, from, dest, NULL, length}))
         return;
     struct fsp_letter *letter = await_data(exchange, from, length);
     if (is_loan(letter))
@@ -180,10 +224,12 @@ static void combine_lent(const struct operands *operands, struct fsp_remote lent
 }
 
 void fsp_exchange_combine(struct fsp_exchange *exchange, uint32_t from, void *result,
-                          const void *own, size_t count, const struct fsp_operator *op)
+                          const void *own, size_t count)
 {
-    if (count == 0)
+    if (count == 0 ||
+        record(exchange, (struct fsp_step){FSP_STEP_COMBINE, from, result, own, count}))
         return;
+    const struct fsp_operator *op = exchange->op;
     const struct operands operands = {result, own, exchange->team->me < from, op};
     struct fsp_letter *letter = await_data(exchange, from, count * op->element_size);
     if (is_loan(letter))
@@ -191,23 +237,4 @@ void fsp_exchange_combine(struct fsp_exchange *exchange, uint32_t from, void *re
     else
         combine(&operands, 0, letter->bytes, count);
     finish_with(exchange, from, letter);
-}
-
-/* Dissemination: after the round at distance d, a member has heard from the 2d - 1 before it. */
-void fsp_exchange_meet(struct fsp_exchange *exchange)
-{
-    struct fsp_team *team = exchange->team;
-    for (uint32_t distance = 1; distance < team->size; distance *= 2) {
-        fsp_mail_send(fsp_team_label(team, FSP_TAG_DATA, fsp_member_after(team, distance)),
-                      exchange->stamp, NULL, 0);
-        fsp_mail_discard(await_data(exchange, fsp_member_before(team, distance), 0));
-    }
-    team->unconfirmed = 0;
-}
-
-void fsp_exchange_pace(struct fsp_exchange *exchange, size_t length)
-{
-    if (exchange->team->unconfirmed >= MOST_UNCONFIRMED)
-        fsp_exchange_meet(exchange);
-    exchange->team->unconfirmed += FSP_MAX(length, LEAST_CHARGE);
 }

@@ -2,7 +2,10 @@
  *
  * Data goes in a letter, or as a loan: a letter that says where in symmetric memory to read it. The
  * sender alone chooses and the receiver takes either, so no algorithm depends on the transport.
- * Both ends give the same length, and nothing is sent if that is 0. */
+ * Both ends give the same length, and nothing is sent if that is 0.
+ *
+ * The steps of a request are recorded and taken later, so an algorithm that serves requests too
+ * touches its buffers only through them. */
 #pragma once
 
 #include "runtime/collectives/collectives.h"
@@ -12,8 +15,8 @@
 enum fsp_team_tag {
     FSP_TAG_DATA,
     FSP_TAG_LOAN_RETURNED,
-    FSP_TAG_SPLIT_BARRIER,
     FSP_TAG_COMPARISON,
+    FSP_TAG_COUNT,
 };
 
 enum fsp_collective {
@@ -22,6 +25,7 @@ enum fsp_collective {
     FSP_GATHER,
     FSP_ALL_TO_ALL,
     FSP_REDUCTION,
+    FSP_ROOTED_REDUCTION,
     FSP_SCAN,
 };
 
@@ -32,15 +36,20 @@ enum {
 struct fsp_exchange {
     const char *call;
     struct fsp_team *team;
+    const struct fsp_operator *op;
+    struct fsp_request *recorder; /* or null */
+    uint32_t first_tag;           /* requests under way at once have their own tags */
     uint32_t stamp;
+    uint8_t vote; /* the lowest heard so far: see groups.h */
     uint32_t loan_count;
     uint32_t borrowers[FSP_MOST_LOANS];
 };
 
-static inline struct fsp_label fsp_team_label(const struct fsp_team *team, enum fsp_team_tag tag,
-                                              uint32_t member)
+static inline struct fsp_label fsp_exchange_label(const struct fsp_exchange *exchange,
+                                                  enum fsp_team_tag tag, uint32_t member)
 {
-    return (struct fsp_label){team->channel, tag, fsp_team_rank_of(team, member)};
+    return (struct fsp_label){exchange->team->channel, exchange->first_tag + tag,
+                              fsp_team_rank_of(exchange->team, member)};
 }
 
 /* The members `distance` places away, around a ring. The distance is at most the size. */
@@ -60,8 +69,13 @@ static inline bool fsp_overlap(const void *a, const void *b, size_t length)
     return (uintptr_t)a - (uintptr_t)b < length || (uintptr_t)b - (uintptr_t)a < length;
 }
 
+/* `op` is for fsp_exchange_combine, and may otherwise be null. */
 void fsp_exchange_begin(struct fsp_exchange *exchange, const char *call, struct fsp_team *team,
-                        enum fsp_collective collective);
+                        enum fsp_collective collective, const struct fsp_operator *op);
+
+/* A letter with nothing in it. */
+void fsp_exchange_signal(struct fsp_exchange *exchange, uint32_t to);
+void fsp_exchange_await_signal(struct fsp_exchange *exchange, uint32_t from);
 
 /* The data may change as soon as this returns. */
 void fsp_exchange_send(struct fsp_exchange *exchange, uint32_t to, const void *data, size_t length);
@@ -76,11 +90,12 @@ void fsp_exchange_receive(struct fsp_exchange *exchange, uint32_t from, void *de
 
 /* Receives `count` elements, and combines them with `own` in the order of the two members. */
 void fsp_exchange_combine(struct fsp_exchange *exchange, uint32_t from, void *result,
-                          const void *own, size_t count, const struct fsp_operator *op);
+                          const void *own, size_t count);
 
-/* Returns once every member has come this far. */
-void fsp_exchange_meet(struct fsp_exchange *exchange);
+/* Within this member's memory. The two may overlap. */
+void fsp_exchange_copy(struct fsp_exchange *exchange, void *dest, const void *source,
+                       size_t length);
 
-/* Every member calls it before a step in which some send `length` bytes and hear nothing back. It
- * keeps them from running so far ahead that their letters pile up. */
+/* barrier.c: every member calls this before a step in which some send `length` bytes and hear
+ * nothing back. It keeps them from running so far ahead that their letters pile up. */
 void fsp_exchange_pace(struct fsp_exchange *exchange, size_t length);

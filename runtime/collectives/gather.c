@@ -53,7 +53,7 @@ static void gather(const char *call, struct fsp_team *team, const struct blocks 
         memmove(own.start, source, own.length);
 
     struct fsp_exchange exchange;
-    fsp_exchange_begin(&exchange, call, team, FSP_GATHER);
+    fsp_exchange_begin(&exchange, call, team, FSP_GATHER, NULL);
     /* Each member holds the `held` blocks from its own onwards. */
     for (uint32_t held = 1; held < team->size; held *= 2) {
         const uint32_t count = FSP_MIN(held, team->size - held);

@@ -1,13 +1,10 @@
-/* Reduction to all, and scans.
- *
- * Both algorithms for reductions work on a hypercube, and join its dimensions from the lowest up.
- * So they group the operands alike, and keep them in the members' order. */
-#include <string.h>
-
-#include "runtime/collectives/exchange.h"
+/* Reductions. Every algorithm here works on a hypercube, and joins its dimensions from the lowest
+ * up. So all of them group the operands alike, and keep them in the members' order. */
+#include "base/memory.h"
+#include "runtime/collectives/groups.h"
+#include "runtime/collectives/request.h"
 
 #define LONGEST_DOUBLED (16 * FSP_KIB)
-#define SCAN_PIECE (64 * FSP_KIB)
 
 /* The largest cube within a team. The first `pairs` corners stand for two members each. */
 struct cube {
@@ -19,34 +16,90 @@ struct cube {
 struct reduction {
     struct fsp_exchange *exchange;
     struct cube cube;
-    const struct fsp_operator *op;
+    size_t count;
+    size_t length;
     char *dest;
+    const char *own; /* this member's values so far: the source at first, and later `dest` */
 };
 
-static struct cube cube_of(const struct fsp_team *team)
+static struct reduction reduction_of(struct fsp_exchange *exchange, void *dest, const void *source,
+                                     size_t count)
 {
+    const struct fsp_team *team = exchange->team;
     const uint32_t size = UINT32_C(1) << (31 - __builtin_clz(team->size));
     const uint32_t pairs = team->size - size;
-    return (struct cube){size, pairs, team->me < 2 * pairs ? team->me / 2 : team->me - pairs};
+    const struct cube cube = {size, pairs, team->me < 2 * pairs ? team->me / 2 : team->me - pairs};
+    return (struct reduction){exchange, cube,  count, count * exchange->op->element_size,
+                              dest,     source};
 }
 
-/* The member at the other end of one of this corner's edges. A pair's even member serves it. */
-static uint32_t member_across(struct cube cube, uint32_t edge)
+/* A pair's even member serves its corner. */
+static uint32_t member_at(const struct reduction *reduction, uint32_t corner)
 {
-    const uint32_t corner = cube.corner ^ edge;
-    return corner < cube.pairs ? 2 * corner : corner + cube.pairs;
+    return corner < reduction->cube.pairs ? 2 * corner : corner + reduction->cube.pairs;
 }
 
-/* Recursive doubling: the fewest rounds, each with the whole vector. */
-static void reduce_short(const struct reduction *reduction, const char *own, size_t count)
+static uint32_t member_across(const struct reduction *reduction, uint32_t edge)
 {
-    for (uint32_t edge = 1; edge < reduction->cube.size; edge *= 2) {
-        const uint32_t partner = member_across(reduction->cube, edge);
-        fsp_exchange_send(reduction->exchange, partner, own, count * reduction->op->element_size);
-        fsp_exchange_combine(reduction->exchange, partner, reduction->dest, own, count,
-                             reduction->op);
-        own = reduction->dest;
+    return member_at(reduction, reduction->cube.corner ^ edge);
+}
+
+static void absorb(struct reduction *reduction, uint32_t member)
+{
+    fsp_exchange_combine(reduction->exchange, member, reduction->dest, reduction->own,
+                         reduction->count);
+    reduction->own = reduction->dest;
+}
+
+/* Returns whether this member serves a corner. If not, it has lent its values to one that does. */
+static bool join_pair(struct reduction *reduction)
+{
+    const uint32_t me = reduction->exchange->team->me;
+    if (me >= 2 * reduction->cube.pairs)
+        return true;
+    if (me % 2 == 0)
+        absorb(reduction, me + 1);
+    else
+        fsp_exchange_lend(reduction->exchange, me - 1, reduction->own, reduction->length);
+    return me % 2 == 0;
+}
+
+/* Up a binomial tree. Returns whether this corner is the first of its `width`, and has them all. */
+static bool join_corners(struct reduction *reduction, uint32_t width)
+{
+    for (uint32_t edge = 1; edge < width; edge *= 2) {
+        if (reduction->cube.corner & edge) {
+            fsp_exchange_lend(reduction->exchange, member_across(reduction, edge), reduction->own,
+                              reduction->length);
+            return false;
+        }
+        absorb(reduction, member_across(reduction, edge));
     }
+    return true;
+}
+
+/* Recursive doubling between groups: the fewest rounds, each with the whole vector. */
+static void reduce_short(struct reduction *reduction)
+{
+    struct fsp_exchange *exchange = reduction->exchange;
+    const struct cube cube = reduction->cube;
+    const uint32_t members = exchange->team->group_width;
+    const uint32_t width = FSP_MIN(cube.pairs && members > 1 ? members / 2 : members, cube.size);
+    const uint32_t leader = cube.corner & ~(width - 1);
+    const struct fsp_branch branch = fsp_branch_at(cube.corner - leader, width, FSP_GROUP_FAN);
+    if (join_corners(reduction, width)) {
+        for (uint32_t edge = width; edge < cube.size; edge *= 2) {
+            fsp_exchange_send(exchange, member_across(reduction, edge), reduction->own,
+                              reduction->length);
+            absorb(reduction, member_across(reduction, edge));
+        }
+    } else {
+        fsp_exchange_receive(exchange, member_at(reduction, leader + branch.parent),
+                             reduction->dest, reduction->length);
+    }
+    for (uint32_t child = branch.first_child; child < branch.end_of_children; child++)
+        fsp_exchange_lend(exchange, member_at(reduction, leader + child), reduction->dest,
+                          reduction->length);
 }
 
 /* Rabenseifner's algorithm: partners each finish half of `count` elements from `first`, then swap.
@@ -57,8 +110,8 @@ static void reduce_long(const struct reduction *reduction, const char *own, size
     if (edge == reduction->cube.size)
         return;
     struct fsp_exchange *exchange = reduction->exchange;
-    const size_t size = reduction->op->element_size;
-    const uint32_t partner = member_across(reduction->cube, edge);
+    const size_t size = exchange->op->element_size;
+    const uint32_t partner = member_across(reduction, edge);
     const bool keeps_lower = !(reduction->cube.corner & edge);
     const size_t kept_count = keeps_lower ? count / 2 : count - count / 2;
     const size_t given_count = count - kept_count;
@@ -67,94 +120,76 @@ static void reduce_long(const struct reduction *reduction, const char *own, size
     char *dest = reduction->dest;
 
     fsp_exchange_lend(exchange, partner, own + given * size, given_count * size);
-    fsp_exchange_combine(exchange, partner, dest + kept * size, own + kept * size, kept_count,
-                         reduction->op);
+    fsp_exchange_combine(exchange, partner, dest + kept * size, own + kept * size, kept_count);
     reduce_long(reduction, dest, kept, kept_count, edge * 2);
     fsp_exchange_lend(exchange, partner, dest + kept * size, kept_count * size);
     fsp_exchange_receive(exchange, partner, dest + given * size, given_count * size);
 }
 
+static void reduce_to_all(struct fsp_exchange *exchange, void *dest, const void *source,
+                          size_t count)
+{
+    const uint32_t me = exchange->team->me;
+    struct reduction reduction = reduction_of(exchange, dest, source, count);
+    if (count == 0)
+        return;
+    if (exchange->team->size == 1 || fsp_overlap(dest, source, reduction.length)) {
+        fsp_exchange_copy(exchange, dest, source, reduction.length);
+        reduction.own = dest;
+    }
+    if (join_pair(&reduction)) {
+        if (reduction.length <= LONGEST_DOUBLED)
+            reduce_short(&reduction);
+        else
+            reduce_long(&reduction, reduction.own, 0, count, 1);
+        if (me < 2 * reduction.cube.pairs)
+            fsp_exchange_lend(exchange, me + 1, dest, reduction.length);
+    } else {
+        fsp_exchange_receive(exchange, me - 1, dest, reduction.length);
+    }
+    fsp_exchange_settle(exchange);
+}
+
 void fsp_reduce(const char *call, struct fsp_team *team, void *dest, const void *source,
                 size_t count, const struct fsp_operator *op)
 {
-    const size_t length = count * op->element_size;
-    if (length == 0)
+    if (count == 0)
         return;
-    if (dest != source && (team->size == 1 || fsp_overlap(dest, source, length)))
-        source = memmove(dest, source, length);
-
     struct fsp_exchange exchange;
-    fsp_exchange_begin(&exchange, call, team, FSP_REDUCTION);
-    const struct reduction reduction = {&exchange, cube_of(team), op, dest};
-    const bool is_paired = team->me < 2 * reduction.cube.pairs;
-    if (is_paired && team->me % 2 == 1) {
-        fsp_exchange_lend(&exchange, team->me - 1, source, length);
-        fsp_exchange_receive(&exchange, team->me - 1, dest, length);
-    } else {
-        if (is_paired)
-            fsp_exchange_combine(&exchange, team->me + 1, dest, source, count, op);
-        if (length <= LONGEST_DOUBLED)
-            reduce_short(&reduction, is_paired ? dest : source, count);
-        else
-            reduce_long(&reduction, is_paired ? dest : source, 0, count, 1);
-        if (is_paired)
-            fsp_exchange_lend(&exchange, team->me + 1, dest, length);
-    }
-    fsp_exchange_settle(&exchange);
+    fsp_exchange_begin(&exchange, call, team, FSP_REDUCTION, op);
+    reduce_to_all(&exchange, dest, source, count);
+    if (count * op->element_size <= LONGEST_DOUBLED)
+        fsp_groups_adopt(team, exchange.vote);
 }
 
-/* After the round at distance d, a member's values cover the 2d members that end with it. */
-static void scan_piece(struct fsp_exchange *exchange, char *values, size_t count,
-                       const struct fsp_operator *op)
+struct fsp_request *fsp_reduce_start(const char *call, struct fsp_team *team, void *dest,
+                                     const void *source, size_t count,
+                                     const struct fsp_operator *op)
 {
-    const struct fsp_team *team = exchange->team;
-    for (uint32_t distance = 1; distance < team->size; distance *= 2) {
-        if (team->me + distance < team->size)
-            fsp_exchange_send(exchange, team->me + distance, values, count * op->element_size);
-        if (team->me >= distance)
-            fsp_exchange_combine(exchange, team->me - distance, values, values, count, op);
-    }
+    struct fsp_exchange *exchange = fsp_request_begin(call, team, FSP_REDUCTION, op);
+    reduce_to_all(exchange, dest, source, count);
+    return fsp_request_launch(exchange, NULL);
 }
 
-static void shift_up(struct fsp_exchange *exchange, char *values, size_t length)
+/* The tree ends at member 0 whoever the root is, to keep the operands in order. */
+struct fsp_request *fsp_reduce_to_root_start(const char *call, struct fsp_team *team, void *dest,
+                                             const void *source, size_t count,
+                                             const struct fsp_operator *op, uint32_t root)
 {
-    const struct fsp_team *team = exchange->team;
-    if (team->me + 1 < team->size)
-        fsp_exchange_send(exchange, team->me + 1, values, length);
-    if (team->me > 0)
-        fsp_exchange_receive(exchange, team->me - 1, values, length);
-    else
-        memset(values, 0, length);
-}
-
-static void scan(const char *call, struct fsp_team *team, char *dest, const void *source,
-                 size_t count, const struct fsp_operator *op, bool exclusive)
-{
-    const size_t size = op->element_size;
-    if (count * size == 0)
-        return;
-    if (dest != source)
-        memmove(dest, source, count * size);
-    struct fsp_exchange exchange;
-    fsp_exchange_begin(&exchange, call, team, FSP_SCAN);
-    const size_t most = FSP_MAX(SCAN_PIECE / size, 1);
-    for (size_t done = 0; done < count; done += most) {
-        const size_t piece = FSP_MIN(most, count - done);
-        fsp_exchange_pace(&exchange, piece * size);
-        scan_piece(&exchange, dest + done * size, piece, op);
-        if (exclusive)
-            shift_up(&exchange, dest + done * size, piece * size);
-    }
-}
-
-void fsp_scan_inclusive(const char *call, struct fsp_team *team, void *dest, const void *source,
-                        size_t count, const struct fsp_operator *op)
-{
-    scan(call, team, dest, source, count, op, false);
-}
-
-void fsp_scan_exclusive(const char *call, struct fsp_team *team, void *dest, const void *source,
-                        size_t count, const struct fsp_operator *op)
-{
-    scan(call, team, dest, source, count, op, true);
+    struct fsp_exchange *exchange = fsp_request_begin(call, team, FSP_ROOTED_REDUCTION, op);
+    if (count == 0)
+        return fsp_request_launch(exchange, NULL);
+    void *scratch = fsp_allocate(count * op->element_size);
+    struct reduction reduction = reduction_of(exchange, scratch, source, count);
+    fsp_exchange_pace(exchange, reduction.length);
+    if (join_pair(&reduction))
+        join_corners(&reduction, reduction.cube.size);
+    if (team->me == 0 && root == 0)
+        fsp_exchange_copy(exchange, dest, reduction.own, reduction.length);
+    else if (team->me == 0)
+        fsp_exchange_send(exchange, root, reduction.own, reduction.length);
+    else if (team->me == root)
+        fsp_exchange_receive(exchange, 0, dest, reduction.length);
+    fsp_exchange_settle(exchange);
+    return fsp_request_launch(exchange, scratch);
 }

@@ -1,0 +1,196 @@
+/* Requests: recorded steps, each taken once it would not have to wait for another member. */
+#include "runtime/collectives/request.h"
+
+#include <stdlib.h>
+#include <sys/queue.h>
+
+#include "am/message.h"
+#include "am/wait.h"
+#include "base/memory.h"
+
+/* Tags come round again after this many collectives. The top bit of a tag is mail's. */
+#define TAG_CYCLE (UINT32_C(1) << 28)
+
+struct fsp_request {
+    struct fsp_exchange exchange;
+    struct fsp_operator op;
+    void *scratch;
+    struct fsp_step *steps;
+    size_t step_count;
+    size_t capacity;
+    size_t next_step;
+    atomic_bool is_done;
+    TAILQ_ENTRY(fsp_request) link;
+};
+
+/* Guards the list, and is held by the one thread that takes steps. */
+static struct fsp_spinlock lock;
+static TAILQ_HEAD(, fsp_request) under_way = TAILQ_HEAD_INITIALIZER(under_way);
+
+struct fsp_exchange *fsp_request_begin(const char *call, struct fsp_team *team,
+                                       enum fsp_collective collective,
+                                       const struct fsp_operator *op)
+{
+    struct fsp_request *request = fsp_allocate(sizeof *request);
+    *request = (struct fsp_request){.op = op ? *op : (struct fsp_operator){0}};
+    fsp_exchange_begin(&request->exchange, call, team, collective, &request->op);
+    request->exchange.recorder = request;
+    request->exchange.first_tag = (team->sequence % TAG_CYCLE + 1) * FSP_TAG_COUNT;
+    return &request->exchange;
+}
+
+void fsp_request_record(struct fsp_request *request, struct fsp_step step)
+{
+    if (request->step_count == request->capacity) {
+        request->capacity = FSP_MAX(2 * request->capacity, 16);
+        request->steps = fsp_reallocate(request->steps, request->capacity, sizeof step);
+    }
+    request->steps[request->step_count++] = step;
+}
+
+static void take_step(struct fsp_exchange *exchange, const struct fsp_step *step)
+{
+    switch (step->kind) {
+    case FSP_STEP_SIGNAL:
+        fsp_exchange_signal(exchange, step->member);
+        break;
+    case FSP_STEP_AWAIT_SIGNAL:
+        fsp_exchange_await_signal(exchange, step->member);
+        break;
+    case FSP_STEP_SEND:
+        fsp_exchange_send(exchange, step->member, step->source, step->amount);
+        break;
+    case FSP_STEP_LEND:
+        fsp_exchange_lend(exchange, step->member, step->source, step->amount);
+        break;
+    case FSP_STEP_SETTLE:
+        fsp_exchange_settle(exchange);
+        break;
+    case FSP_STEP_RECEIVE:
+        fsp_exchange_receive(exchange, step->member, step->dest, step->amount);
+        break;
+    case FSP_STEP_COMBINE:
+        fsp_exchange_combine(exchange, step->member, step->dest, step->source, step->amount);
+        break;
+    case FSP_STEP_COPY:
+        fsp_exchange_copy(exchange, step->dest, step->source, step->amount);
+        break;
+    }
+}
+
+static bool has_arrived(const struct fsp_exchange *exchange, enum fsp_team_tag tag, uint32_t member,
+                        bool overdue)
+{
+    return fsp_mail_expect(exchange->call, fsp_exchange_label(exchange, tag, member), overdue);
+}
+
+static bool loans_are_back(struct fsp_exchange *exchange, bool overdue)
+{
+    for (; exchange->loan_count; exchange->loan_count--) {
+        const uint32_t borrower = exchange->borrowers[exchange->loan_count - 1];
+        if (!has_arrived(exchange, FSP_TAG_LOAN_RETURNED, borrower, overdue))
+            return false;
+        fsp_mail_discard(
+            fsp_mail_take(fsp_exchange_label(exchange, FSP_TAG_LOAN_RETURNED, borrower)));
+    }
+    return true;
+}
+
+static bool is_ready(struct fsp_exchange *exchange, const struct fsp_step *step, bool overdue)
+{
+    switch (step->kind) {
+    case FSP_STEP_AWAIT_SIGNAL:
+    case FSP_STEP_RECEIVE:
+    case FSP_STEP_COMBINE:
+        return has_arrived(exchange, FSP_TAG_DATA, step->member, overdue);
+    case FSP_STEP_LEND:
+        return exchange->loan_count < FSP_MOST_LOANS || loans_are_back(exchange, overdue);
+    case FSP_STEP_SETTLE:
+        return loans_are_back(exchange, overdue);
+    default:
+        return true;
+    }
+}
+
+/* Returns whether it took a step. */
+static bool advance(struct fsp_request *request, bool overdue)
+{
+    const size_t first = request->next_step;
+    while (request->next_step < request->step_count &&
+           is_ready(&request->exchange, &request->steps[request->next_step], overdue))
+        take_step(&request->exchange, &request->steps[request->next_step++]);
+    const bool moved = request->next_step != first;
+    if (request->next_step == request->step_count) {
+        TAILQ_REMOVE(&under_way, request, link);
+        atomic_store_explicit(&request->is_done, true, memory_order_release);
+    }
+    return moved;
+}
+
+/* Other members may need any request's next letter, whatever this one waits for. A step may poll,
+ * and so come here again: the lock turns it away. */
+static bool advance_all(bool overdue)
+{
+    if (!fsp_spinlock_try(&lock))
+        return false;
+    fsp_client_hold();
+    bool moved = false;
+    for (struct fsp_request *request = TAILQ_FIRST(&under_way), *next; request; request = next) {
+        next = TAILQ_NEXT(request, link);
+        moved |= advance(request, overdue);
+    }
+    if (TAILQ_EMPTY(&under_way))
+        fsp_on_poll(NULL);
+    fsp_client_resume();
+    fsp_spinlock_release(&lock);
+    return moved;
+}
+
+static bool advance_in_poll(void)
+{
+    return advance_all(false);
+}
+
+struct fsp_request *fsp_request_launch(struct fsp_exchange *exchange, void *scratch)
+{
+    struct fsp_request *request = exchange->recorder;
+    exchange->recorder = NULL;
+    request->scratch = scratch;
+    fsp_spinlock_take(&lock);
+    fsp_client_hold();
+    TAILQ_INSERT_TAIL(&under_way, request, link);
+    fsp_on_poll(advance_in_poll);
+    advance(request, false);
+    fsp_client_resume();
+    fsp_spinlock_release(&lock);
+    return request;
+}
+
+static bool is_done(const struct fsp_request *request)
+{
+    return atomic_load_explicit(&request->is_done, memory_order_acquire);
+}
+
+bool fsp_request_test(struct fsp_request *request)
+{
+    if (!is_done(request) && !advance_all(false))
+        fsp_poll_idle();
+    return is_done(request);
+}
+
+uint8_t fsp_request_finish(struct fsp_request *request)
+{
+    for (struct fsp_wait wait = {0}; !is_done(request);)
+        if (!advance_all(fsp_mail_is_overdue(&wait)))
+            fsp_wait_step(&wait);
+    const uint8_t vote = request->exchange.vote;
+    free(request->scratch);
+    free(request->steps);
+    free(request);
+    return vote;
+}
+
+void fsp_request_wait(struct fsp_request *request)
+{
+    fsp_request_finish(request);
+}
