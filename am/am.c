@@ -1,6 +1,8 @@
 /* Opening, draining and closing. */
 #include "am/am.h"
 
+#include <sys/mman.h>
+
 #include "am/client.h"
 #include "am/contexts.h"
 #include "am/progress.h"
@@ -77,4 +79,23 @@ void fsp_am_close(void)
     fsp_contexts_forget_lanes();
     fsp_routes_close();
     fsp_conduits_close();
+}
+
+bool fsp_is_oversubscribed(void)
+{
+    fsp_gate_enter();
+    const bool oversubscribed = fsp_conduits.job.oversubscribed;
+    fsp_gate_leave();
+    return oversubscribed;
+}
+
+bool fsp_discard_pages(void *start, size_t length)
+{
+    fsp_gate_enter();
+    bool pinned = false;
+    for (uint32_t i = 0; i < fsp_conduits.count; i++)
+        pinned |= fsp_conduits.open[i]->pins_memory;
+    const bool discarded = !pinned && madvise(start, length, MADV_REMOVE) == 0;
+    fsp_gate_leave();
+    return discarded;
 }

@@ -33,6 +33,7 @@ struct delivery {
 };
 
 _Atomic size_t fsp_client_inbox_length;
+bool (*_Atomic fsp_client_task)(void);
 
 static STAILQ_HEAD(, delivery) inbox = STAILQ_HEAD_INITIALIZER(inbox);
 static struct fsp_spinlock inbox_lock;
@@ -49,6 +50,11 @@ void fsp_client_open(void)
 void fsp_client_register(uint8_t index, fsp_handler *handler)
 {
     handlers[index] = handler;
+}
+
+void fsp_client_set_task(bool (*task)(void))
+{
+    atomic_store_explicit(&fsp_client_task, task, memory_order_relaxed);
 }
 
 void fsp_client_hold(void)
@@ -149,6 +155,8 @@ bool fsp_client_empty_inbox(void)
         handle(next);
         free(next);
     }
+    bool (*task)(void) = atomic_load_explicit(&fsp_client_task, memory_order_relaxed);
+    handled += task && task();
     holds--;
     return handled > 0;
 }

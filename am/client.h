@@ -15,11 +15,14 @@ void fsp_client_refund(uint32_t rank, uint32_t cost);
 
 extern FSP_HIDDEN _Atomic size_t fsp_client_inbox_length;
 
+extern FSP_HIDDEN bool (*_Atomic fsp_client_task)(void);
+
 bool fsp_client_empty_inbox(void);
 
 /* Outside the gate. Returns whether any handler ran. */
 FSP_INLINE bool fsp_client_run_handlers(void)
 {
-    return atomic_load_explicit(&fsp_client_inbox_length, memory_order_relaxed) &&
+    return (atomic_load_explicit(&fsp_client_inbox_length, memory_order_relaxed) ||
+            atomic_load_explicit(&fsp_client_task, memory_order_relaxed)) &&
            fsp_client_empty_inbox();
 }

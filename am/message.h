@@ -53,6 +53,10 @@ void fsp_client_request(struct fsp_context *context, uint32_t rank,
 void fsp_client_reply(struct fsp_context *context, struct fsp_token *token,
                       const struct fsp_message *message);
 
+/* Has polls call `task`, or nothing if it is null, wherever a client handler could run. It returns
+ * whether it had work. */
+void fsp_client_set_task(bool (*task)(void));
+
 /* Between these, which nest, the calling thread runs no client handler. */
 void fsp_client_hold(void);
 void fsp_client_resume(void);

@@ -150,6 +150,7 @@ struct fsp_conduit {
     uint32_t window;
     size_t transfer_threshold; /* `put` and `get` beat packets from this length up */
     bool shared_memory;        /* a send costs no system call, and `arm` honours `urgent_only` */
+    bool pins_memory;          /* an adapter may hold on to a segment's pages until `close` */
 
     /* For FARSPAN_STATS. am/ counts each packet and transfer, and a packet's bytes as copied. */
     uint64_t messages;

@@ -44,8 +44,7 @@ static struct fsp_range return_pages(struct fsp_range range)
         return none;
     const size_t start = fsp_align_up(range.offset, FSP_PAGE_SIZE);
     const size_t length = fsp_align_down(range.offset + range.length, FSP_PAGE_SIZE) - start;
-    return madvise(address_of(start), length, MADV_REMOVE) == 0 ? (struct fsp_range){start, length}
-                                                                : none;
+    return fsp_discard_pages(address_of(start), length) ? (struct fsp_range){start, length} : none;
 }
 
 static void clear(struct fsp_range range)
@@ -164,7 +163,8 @@ void fsp_heap_start(void)
 {
     fsp_ranges_clear(&blocks);
     blocks.limit = fsp_segments[FSP_SEGMENT_HEAP].size;
-    clear((struct fsp_range){0, FSP_MIN(never_used, blocks.limit)});
-    never_used = 0;
+    if (never_used &&
+        madvise(address_of(0), fsp_align_up(never_used, FSP_PAGE_SIZE), MADV_REMOVE) == 0)
+        never_used = 0;
     publish_extent();
 }

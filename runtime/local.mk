@@ -22,5 +22,8 @@ libfsp_la_SOURCES += \
 	runtime/collectives/compare.c \
 	runtime/collectives/exchange.c runtime/collectives/exchange.h \
 	runtime/collectives/gather.c \
+	runtime/collectives/groups.c runtime/collectives/groups.h \
 	runtime/collectives/operators.c runtime/collectives/operators.h \
-	runtime/collectives/reduce.c
+	runtime/collectives/reduce.c \
+	runtime/collectives/request.c runtime/collectives/request.h \
+	runtime/collectives/scan.c

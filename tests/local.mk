@@ -24,5 +24,6 @@ check_DATA = stage
 
 include tests/base/local.mk
 include tests/cli/local.mk
+include tests/collectives/local.mk
 include tests/conduit/local.mk
 endif

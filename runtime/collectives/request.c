@@ -140,7 +140,7 @@ static bool advance_all(bool overdue)
         moved |= advance(request, overdue);
     }
     if (TAILQ_EMPTY(&under_way))
-        fsp_on_poll(NULL);
+        fsp_client_set_task(NULL);
     fsp_client_resume();
     fsp_spinlock_release(&lock);
     return moved;
@@ -159,7 +159,7 @@ struct fsp_request *fsp_request_launch(struct fsp_exchange *exchange, void *scra
     fsp_spinlock_take(&lock);
     fsp_client_hold();
     TAILQ_INSERT_TAIL(&under_way, request, link);
-    fsp_on_poll(advance_in_poll);
+    fsp_client_set_task(advance_in_poll);
     advance(request, false);
     fsp_client_resume();
     fsp_spinlock_release(&lock);

@@ -25,7 +25,7 @@ Test(misuse, of_collectives)
     fails("shm", "bad_root", "shmem_long_broadcast: PE_root 2 is not one of the members");
     fails("shm", "null_dest", "shmem_long_sum_reduce: dest is a null pointer");
     fails("shm", "negative_count", "shmem_long_sum_to_all: the count is negative");
-    fails("shm", "buffer_too_short", "shmem_long_fcollect: dest .*end");
+    fails("shm", "buffer_too_short", "shmem_long_fcollect: .* at dest .* past the end");
     fails("shm", "bad_stride", "shmem_long_alltoalls: the stride dst is 0");
 }
 

@@ -96,7 +96,8 @@ SCENARIO(every_operator)
 
     double complex turn = I;
     shmem_complexd_prod_reduce(WORLD, &turn, &turn, 1);
-    CHECK(turn == (double complex[]){1, I, -1, -I}[PES % 4]);
+    const double complex powers[] = {1, I, -1, -I};
+    CHECK(turn == powers[PES % 4]);
 }
 
 /* These sums round differently in each order. */
