@@ -7,8 +7,9 @@
 #include "am/progress.h"
 #include "base/clock.h"
 
-/* A record that follows a send this closely is part of a burst. */
-#define BURST_GAP (2 * FSP_MICROSECOND)
+/* A record is part of a burst if it follows a send by less than that took, within these bounds. */
+#define SHORTEST_GAP (2 * FSP_MICROSECOND)
+#define LONGEST_GAP (50 * FSP_MICROSECOND)
 
 FSP_THREAD_LOCAL struct fsp_packed fsp_packed;
 
@@ -31,24 +32,32 @@ void fsp_lane_await(struct fsp_lane *lane, uint64_t packet)
     atomic_store_explicit(&lane->context->unsettled, true, memory_order_relaxed);
 }
 
-static void note_sent(struct fsp_lane *lane, uint64_t packet, unsigned traits)
+/* Shared memory gains nothing from packs, and is spared the clock: for it, time stands still. */
+static int64_t time_on(const struct fsp_lane *lane)
+{
+    return lane->link->conduit->shared_memory ? 0 : fsp_now();
+}
+
+static void note_sent(struct fsp_lane *lane, uint64_t packet, unsigned traits, int64_t began)
 {
     if (traits & FSP_STORES) {
         lane->last_store = packet;
         fsp_lane_await(lane, packet);
     }
-    if (!lane->link->conduit->shared_memory)
-        lane->last_sent = fsp_now();
+    const int64_t now = time_on(lane);
+    if (now != 0)
+        lane->burst_ends = now + FSP_MIN(FSP_MAX(now - began, SHORTEST_GAP), LONGEST_GAP);
 }
 
 void fsp_lane_flush(struct fsp_lane *lane)
 {
     if (!lane->pack)
         return;
+    const int64_t began = time_on(lane);
     fsp_wire_enter();
     const uint64_t packet = fsp_link_send_pack(lane->link, lane->pack);
     fsp_wire_leave();
-    note_sent(lane, packet, lane->pack->traits);
+    note_sent(lane, packet, lane->pack->traits, began);
     LIST_REMOVE(lane, packing);
     free(lane->pack);
     lane->pack = NULL;
@@ -63,20 +72,14 @@ static void open_pack(struct fsp_lane *lane)
     fsp_progress_watch_packs();
 }
 
-static bool is_worth_packing(const struct fsp_lane *lane, const struct fsp_outgoing *out)
-{
-    return !lane->link->conduit->shared_memory &&
-           fsp_outgoing_size(out) <= lane->link->packet_limit / 2 &&
-           fsp_now() - lane->last_sent < BURST_GAP;
-}
-
 void fsp_lane_add_slowly(struct fsp_lane *lane, const struct fsp_outgoing *out)
 {
     if (lane->pack) {
         lane->pack->traits &= ~(unsigned)FSP_WANTS_ACK; /* a later packet will ask */
         fsp_lane_flush(lane);
     }
-    if (is_worth_packing(lane, out)) {
+    const int64_t began = time_on(lane);
+    if (began < lane->burst_ends && fsp_outgoing_size(out) <= lane->link->packet_limit / 2) {
         open_pack(lane);
         fsp_lane_pack(lane, out);
         return;
@@ -84,7 +87,7 @@ void fsp_lane_add_slowly(struct fsp_lane *lane, const struct fsp_outgoing *out)
     fsp_wire_enter();
     const uint64_t packet = fsp_link_send(lane->link, out);
     fsp_wire_leave();
-    note_sent(lane, packet, out->traits);
+    note_sent(lane, packet, out->traits, began);
 }
 
 static bool has_landed(struct fsp_link *link, uint64_t packet)

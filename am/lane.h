@@ -9,7 +9,7 @@ struct fsp_lane {
     struct fsp_pack *pack; /* or null */
     struct fsp_link *link;
     struct fsp_context *context;
-    int64_t last_sent;
+    int64_t burst_ends;  /* until then, a record waits for company */
     uint64_t last_store; /* the last packet that changes the peer's memory */
     uint64_t awaited;    /* the packet whose acknowledgement completes all so far, or 0 */
     LIST_ENTRY(fsp_lane) packing;

@@ -1,0 +1,71 @@
+/* Runs the scenarios as jobs, on the real transports and on the awkward one. */
+#include "tests/support/command.h"
+
+#include <criterion/criterion.h>
+
+/* The launcher knows no transport "awkward", so the setting goes around it. */
+static struct command *job(int ranks, const char *transport, const char *scenario)
+{
+    return run("oshrun -np %d env FARSPAN_TRANSPORT=%s '%s/tests/am/scenarios/job' %s", ranks,
+               transport, BUILD_DIR, scenario);
+}
+
+#define ON(transport, ranks, scenario)                       \
+    Test(am, scenario##_on_##transport)                      \
+    {                                                        \
+        assert_success(job(ranks, #transport, #scenario));   \
+    }
+#define EVERYWHERE(ranks, scenario) \
+    ON(shm, ranks, scenario) ON(iwarp, ranks, scenario) ON(awkward, ranks, scenario)
+
+EVERYWHERE(3, data_of_any_length_comes_back)
+EVERYWHERE(2, statics_and_constants_are_reached)
+EVERYWHERE(2, a_large_put_does_not_overtake_a_fence)
+EVERYWHERE(2, an_atomic_follows_the_put_before_it)
+EVERYWHERE(2, more_fetches_than_tickets_complete)
+EVERYWHERE(3, a_burst_leaves_while_its_sender_is_away)
+EVERYWHERE(2, threads_use_own_and_shared_contexts)
+EVERYWHERE(2, a_quiet_ends_while_another_thread_streams)
+EVERYWHERE(3, messages_of_every_shape_arrive_in_order)
+EVERYWHERE(2, service_messages_are_answered_while_the_target_sleeps)
+EVERYWHERE(4, a_flood_waits_for_a_slow_receiver)
+EVERYWHERE(2, a_hold_keeps_handlers_back)
+ON(iwarp, 2, a_burst_is_packed)
+ON(shm, 3, traffic_survives_changes_of_transport)
+
+Test(am, a_job_of_one_sends_to_itself)
+{
+    assert_success(job(1, "auto", "messages_of_every_shape_arrive_in_order"));
+    assert_success(job(1, "auto", "service_messages_are_answered_while_the_target_sleeps"));
+}
+
+TransportTest(am, a_put_past_the_segment_is_refused_by_its_target)
+{
+    assert_one_error(job(2, transport, "a_put_past_the_segment_is_refused_by_its_target"),
+                     "rank 1: .*rank 0: it sent a malformed packet");
+}
+
+Test(am, a_message_for_no_handler_is_an_error)
+{
+    assert_one_error(job(2, "shm", "a_message_for_no_handler_is_an_error"),
+                     "rank 1: rank 0 sent a message for handler 77, which is not registered");
+}
+
+Test(am, ranks_without_a_common_transport_say_so)
+{
+    assert_one_error(run("oshrun -np 2 sh -c '[ $PMI_RANK = 0 ] && t=shm || t=iwarp; "
+                         "FARSPAN_TRANSPORT=$t exec \"$0\" data_of_any_length_comes_back' "
+                         "'%s/tests/am/scenarios/job'",
+                         BUILD_DIR),
+                     "no transport reaches rank . \\((shm|iwarp): that rank has not opened it\\)");
+}
+
+Test(am, statistics_name_each_transport_that_was_open)
+{
+    setenv("FARSPAN_STATS", "1", true);
+    const char *report = assert_success(job(2, "shm", "traffic_survives_changes_of_transport"))->err;
+    cr_assert_eq(count_of(report, "\n"), 2 * 3, "%s", report);
+    cr_assert(matches(report, "rank 1: iwarp: [1-9][0-9]* messages, [1-9][0-9]* bytes, [0-9]+ bytes "
+                              "copied, 0 retransmissions"),
+              "%s", report);
+}

@@ -1,0 +1,62 @@
+/* bench/compare measures what it is asked to, and judges the figures rightly. */
+#include "tests/support/command.h"
+
+#include <criterion/criterion.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define PYTHON "PYTHONDONTWRITEBYTECODE=1 PYTHONPATH='" SOURCE_DIR "/bench' python3"
+
+static struct command *compare(const char *arguments)
+{
+    return run("%s '%s/bench/compare' --prefix '%s' --rounds 1 --repetitions 1 --seconds 0.002 %s",
+               PYTHON, SOURCE_DIR, STAGE, arguments);
+}
+
+static void need_python(void)
+{
+    if (run("python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))'")->status != 0)
+        cr_skip_test("bench/compare needs Python 3.11");
+}
+
+TestSuite(compare, .init = need_python);
+
+Test(compare, verdicts_follow_from_the_figures)
+{
+    assert_success(run("%s '%s/tests/bench/verdicts.py'", PYTHON, SOURCE_DIR));
+}
+
+Test(compare, every_kind_of_test_gets_a_row_on_each_transport)
+{
+    const char *table = assert_success(compare("--without-open-mpi --nas-class S put8_static "
+                                               "empty_job 'idle_*' nas_is_8 nas_is_folder"))
+                            ->out;
+    cr_assert_eq(count_of(table, "\n| `"), 2 * 9, "%s", table);
+    cr_assert(!matches(table, "` +\\| - "), "a row has no figure:\n%s", table);
+}
+
+Test(compare, open_mpi_runs_the_same_program)
+{
+    if (access("/usr/bin/oshmem_info", X_OK) != 0 || access("/usr/bin/oshcc", X_OK) != 0)
+        cr_skip_test("Open MPI is not installed");
+    if (run("test $(nproc) -ge 2")->status != 0)
+        cr_skip_test("Open MPI's ranks are bound to a core each");
+
+    const char *table = assert_success(compare("--transport shm get8"))->out;
+    cr_assert(matches(table, "`get8`( +\\| [0-9.]+ [nu]s){2} +\\| [0-9.]+x"), "%s", table);
+}
+
+Test(compare, a_failed_run_is_reported_and_fails_the_comparison)
+{
+    setenv("FARSPAN_HEAP_SIZE", "plenty", true);
+    const struct command *command = assert_status(compare("--without-open-mpi empty_job"), 1);
+    cr_assert(matches(command->err, "Farspan on shm: status"), "%s", command->err);
+    cr_assert(matches(command->out, "0 of 2 met, 2 not judged"), "%s", command->out);
+}
+
+Test(compare, what_is_missing_is_named)
+{
+    assert_one_error(compare("get9"), "no test matches 'get9'");
+    assert_one_error(compare("--open-mpi ."), "install the Debian packages openmpi-bin");
+    assert_one_error(compare("--without-open-mpi --prefix ."), "is not a Farspan install");
+}
