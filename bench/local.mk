@@ -1,0 +1,25 @@
+# The micro-benchmarks, and the script that compares them with a peer's. None is installed.
+noinst_PROGRAMS += bench/empty bench/idle bench/limits bench/shmem-bench
+BENCH_LINK_FLAGS = $(AM_LDFLAGS) -no-install
+
+bench_empty_LDADD = libfarspan.la
+bench_empty_LDFLAGS = $(BENCH_LINK_FLAGS)
+
+bench_idle_SOURCES = bench/idle.c bench/bench.h
+bench_idle_LDADD = libfarspan.la
+bench_idle_LDFLAGS = $(BENCH_LINK_FLAGS)
+
+bench_limits_SOURCES = bench/limits.c bench/bench.h
+
+bench_shmem_bench_SOURCES = bench/shmem-bench.c bench/bench.h
+bench_shmem_bench_LDADD = libfarspan.la
+bench_shmem_bench_LDFLAGS = $(BENCH_LINK_FLAGS)
+
+EXTRA_DIST += bench/compare \
+	bench/comparison/__init__.py \
+	bench/comparison/commands.py \
+	bench/comparison/figures.py \
+	bench/comparison/libraries.py \
+	bench/comparison/report.py \
+	bench/comparison/rounds.py \
+	bench/comparison/targets.py

@@ -22,7 +22,9 @@ tests_libsupport_la_CFLAGS = $(TEST_CFLAGS)
 
 check_DATA = stage
 
+include tests/am/local.mk
 include tests/base/local.mk
+include tests/bench/local.mk
 include tests/cli/local.mk
 include tests/collectives/local.mk
 include tests/conduit/local.mk

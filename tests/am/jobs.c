@@ -2,6 +2,7 @@
 #include "tests/support/command.h"
 
 #include <criterion/criterion.h>
+#include <stdlib.h>
 
 /* The launcher knows no transport "awkward", so the setting goes around it. */
 static struct command *job(int ranks, const char *transport, const char *scenario)
@@ -10,10 +11,10 @@ static struct command *job(int ranks, const char *transport, const char *scenari
                transport, BUILD_DIR, scenario);
 }
 
-#define ON(transport, ranks, scenario)                       \
-    Test(am, scenario##_on_##transport)                      \
-    {                                                        \
-        assert_success(job(ranks, #transport, #scenario));   \
+#define ON(transport, ranks, scenario)                     \
+    Test(am, scenario##_on_##transport)                    \
+    {                                                      \
+        assert_success(job(ranks, #transport, #scenario)); \
     }
 #define EVERYWHERE(ranks, scenario) \
     ON(shm, ranks, scenario) ON(iwarp, ranks, scenario) ON(awkward, ranks, scenario)
@@ -63,9 +64,11 @@ Test(am, ranks_without_a_common_transport_say_so)
 Test(am, statistics_name_each_transport_that_was_open)
 {
     setenv("FARSPAN_STATS", "1", true);
-    const char *report = assert_success(job(2, "shm", "traffic_survives_changes_of_transport"))->err;
+    const char *report =
+        assert_success(job(2, "shm", "traffic_survives_changes_of_transport"))->err;
     cr_assert_eq(count_of(report, "\n"), 2 * 3, "%s", report);
-    cr_assert(matches(report, "rank 1: iwarp: [1-9][0-9]* messages, [1-9][0-9]* bytes, [0-9]+ bytes "
-                              "copied, 0 retransmissions"),
+    cr_assert(matches(report,
+                      "rank 1: iwarp: [1-9][0-9]* messages, [1-9][0-9]* bytes, [0-9]+ bytes "
+                      "copied, 0 retransmissions"),
               "%s", report);
 }

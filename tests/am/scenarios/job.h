@@ -9,7 +9,7 @@
 
 #define CONTEXT (&fsp_default_context)
 
-#define WAIT_UNTIL(condition)                      \
+#define WAIT_UNTIL(condition)                       \
     for (struct fsp_wait wait = {0}; !(condition);) \
     fsp_wait_step(&wait)
 

@@ -12,7 +12,8 @@ void barrier(void)
 
 size_t random_length(unsigned *seed, size_t most)
 {
-    return 1 + (size_t)rand_r(seed) % FSP_MIN(most, (size_t)8 << rand_r(seed) % 16);
+    const size_t bound = (size_t)8 << rand_r(seed) % 16;
+    return 1 + (size_t)rand_r(seed) % FSP_MIN(most, bound);
 }
 
 static char byte_of(size_t index, unsigned pattern)

@@ -46,6 +46,7 @@ static void *move_data(void *unused)
 {
     struct fsp_context *context = fsp_context_create();
     uint64_t added = 0;
+    fsp_client_hold(); /* the handlers count on running in turn */
     for (unsigned seed = fsp_rank; !changes_are_over; added += 21) {
         exchange_data(context, 1, &seed);
         for (int i = 0; i < 20; i++)
