@@ -41,6 +41,7 @@ include runtime/local.mk
 include frontend/local.mk
 include cli/local.mk
 include bench/local.mk
+include examples/local.mk
 include tests/local.mk
 
 install-exec-hook: $(INSTALL_HOOKS)

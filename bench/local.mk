@@ -23,3 +23,4 @@ EXTRA_DIST += bench/compare \
 	bench/comparison/report.py \
 	bench/comparison/rounds.py \
 	bench/comparison/targets.py
+include bench/nas/local.mk

@@ -104,6 +104,7 @@ static void add_compile_flags(struct words *words)
 {
     char *folder = fsp_install_include_dir();
     add(words, joined("-I", folder));
+    add(words, "-pthread"); /* it also keeps POSIX in sight under -std=c99, as programs expect */
     free(folder);
 }
 

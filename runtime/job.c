@@ -202,6 +202,12 @@ static void in_child(void)
     fsp_on_fatal(NULL);
 }
 
+static void fail_before_start(const char *line)
+{
+    find_launcher();
+    fsp_ending_fail(line);
+}
+
 /* Handlers registered this early run outermost: after the program's exit handlers, which may still
  * communicate, and before its fork handlers, which may write to variables. A failure to share those
  * is met again, and reported, at the start. */
@@ -210,4 +216,5 @@ __attribute__((constructor(101))) static void load(void)
     fsp_statics_share();
     pthread_atfork(fsp_statics_before_fork, fsp_statics_in_parent, in_child);
     on_exit(at_exit, NULL);
+    fsp_on_fatal(fail_before_start);
 }

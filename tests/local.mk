@@ -28,4 +28,6 @@ include tests/bench/local.mk
 include tests/cli/local.mk
 include tests/collectives/local.mk
 include tests/conduit/local.mk
+include tests/nas/local.mk
+include tests/shmem/local.mk
 endif

@@ -1,4 +1,5 @@
 /* Atomic memory operations, under their present and their deprecated names, and signal updates. */
+#include "am/copy.h"
 #include "am/rma.h"
 #include "am/wait.h"
 #include "frontend/shmem/access.h"
@@ -72,7 +73,15 @@ static FSP_SHARED void fetch_later(void *fetch, const void *dest, uint64_t opera
     const struct fsp_atomic atomic = atomic_of(call, operand, expected);
     const struct fsp_remote word = word_of(call, dest, target.rank);
     fsp_shmem_require_pointer(call->name, "fetch", fetch);
-    fsp_atomic_fetch_start(target.stream, word, &atomic, fetch, NULL);
+    void *there = fsp_direct_begin(word);
+    if (!there) {
+        fsp_atomic_fetch_start(target.stream, word, &atomic, fetch, NULL);
+        return;
+    }
+    const uint64_t old = fsp_atomic_apply(there, atomic);
+    fsp_direct_end();
+    fsp_copy(fetch, &old, call->size);
+    fsp_note_fetch(there, old);
 }
 
 /* The deprecated names have no form with a context. */

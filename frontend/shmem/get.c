@@ -1,4 +1,5 @@
 /* Contiguous gets. */
+#include "am/copy.h"
 #include "am/rma.h"
 #include "am/wait.h"
 #include "frontend/shmem/access.h"
@@ -13,13 +14,16 @@ static FSP_SHARED void get_elements(void *dest, const void *source, size_t count
     const struct fsp_remote from =
         fsp_shmem_place(call->name, "source", source, length, target.rank, FSP_READ);
     fsp_shmem_require_pointer(call->name, "dest", dest);
-    if (call->nonblocking) {
+    const void *there = fsp_direct_begin(from);
+    if (there) {
+        fsp_copy(dest, there, length);
+        fsp_direct_end();
+        fsp_note_fetch(there, *(const uint8_t *)dest); /* the program may be spinning on it */
+    } else if (call->nonblocking) {
         fsp_get_start(target.stream, dest, from, length, NULL);
-        return;
+    } else {
+        fsp_get(target.stream, dest, from, length);
     }
-    fsp_get(target.stream, dest, from, length);
-    if (length <= sizeof(uint64_t)) /* it may be a flag that the program is spinning on */
-        fsp_note_fetch(source, *(const uint8_t *)dest);
 }
 
 static FSP_SHARED uint64_t get_word(const void *source, int pe, shmem_ctx_t ctx,

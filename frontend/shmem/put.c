@@ -1,4 +1,5 @@
 /* Contiguous puts, with and without a signal. */
+#include "am/copy.h"
 #include "am/rma.h"
 #include "frontend/shmem/access.h"
 
@@ -10,10 +11,15 @@ FSP_INLINE void put_bytes(struct fsp_shmem_target target, void *dest, const void
     const struct fsp_remote to =
         fsp_shmem_place(call->name, "dest", dest, length, target.rank, FSP_WRITE);
     fsp_shmem_require_pointer(call->name, "source", source);
-    if (call->nonblocking)
+    void *there = fsp_direct_begin(to);
+    if (there) {
+        fsp_copy(there, source, length);
+        fsp_direct_end();
+    } else if (call->nonblocking) {
         fsp_put_start(target.stream, to, source, length, NULL);
-    else
+    } else {
         fsp_put(target.stream, to, source, length);
+    }
 }
 
 static FSP_SHARED void put_elements(void *dest, const void *source, size_t count, int pe,

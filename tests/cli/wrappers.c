@@ -11,7 +11,7 @@ static const char *shown(const char *line)
 Test(wrappers, the_library_follows_the_users_arguments)
 {
     cr_assert(matches(shown("oshcc --showme -O2 a.c -o a"),
-                      "^cc '?-I/.*/stage/include'? -O2 a.c -o a '?-L/.*rpath.* -lfarspan$"));
+                      "^cc '?-I/.*/stage/include'? -pthread -O2 a.c -o a '?-L/.*rpath.* -lfarspan$"));
 }
 
 Test(wrappers, nothing_is_linked_unless_the_compiler_links)
@@ -33,7 +33,7 @@ Test(wrappers, each_language_has_its_compiler_and_its_setting)
 
 Test(wrappers, flags_alone_can_be_shown)
 {
-    cr_assert(matches(shown("oshcc --showme:compile"), "^'?-I/.*/include'?$"));
+    cr_assert(matches(shown("oshcc --showme:compile"), "^'?-I/.*/include'? -pthread$"));
     cr_assert(matches(shown("oshcc --showme:link"), "^'?-L/.* -lfarspan$"));
 }
 

@@ -53,6 +53,12 @@ Test(wrappers, the_maths_library_needs_no_flag)
                        ">a.c && oshcc a.c && ./a.out"));
 }
 
+Test(wrappers, posix_stays_in_sight_under_strict_c)
+{
+    assert_success(run("printf '#include <shmem.h>\\n#include <time.h>\\nstruct timespec now;' "
+                       ">a.c && oshcc -std=c99 -c a.c"));
+}
+
 Test(cxx, overloads_reach_the_typed_routines)
 {
     assert_success(run("oshc++ '" PROGRAMS "/overloads.cc' && oshrun -np 2 ./a.out"));

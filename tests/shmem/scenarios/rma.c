@@ -146,19 +146,19 @@ static void check_ordering(void (*announce)(long *, const long *, size_t, uint64
     enum {
         MOST = 1 << 18
     };
-    static uint64_t sent;
-    static uint64_t checked;
+    uint64_t *sent = shmem_calloc(2, sizeof *sent);
+    uint64_t *checked = sent + 1;
     static long mine[MOST];
     long *there = shmem_malloc(sizeof mine);
     for (uint64_t round = 1; round <= 95; round++) {
         const size_t count = (size_t)1 << round % 19;
         for (size_t i = 0; i < count; i++)
             mine[i] = (long)round;
-        announce(there, mine, count, &sent, round);
-        CHECK(shmem_signal_wait_until(&sent, SHMEM_CMP_GE, round) == round);
+        announce(there, mine, count, sent, round);
+        CHECK(shmem_signal_wait_until(sent, SHMEM_CMP_GE, round) == round);
         CHECK(there[count - 1] == (long)round && there[0] == (long)round);
-        shmem_signal_add(&checked, 1, LEFT);
-        shmem_signal_wait_until(&checked, SHMEM_CMP_EQ, round);
+        shmem_signal_add(checked, 1, LEFT);
+        shmem_signal_wait_until(checked, SHMEM_CMP_EQ, round);
         shmem_quiet();
     }
 }
