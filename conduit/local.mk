@@ -15,11 +15,11 @@ libfsp_la_SOURCES += \
 	conduit/common/module.h \
 	conduit/common/module_loader.c conduit/common/module_loader.h
 
-# A module lists MODULE_SOURCES among its own, and is linked with MODULE_LDFLAGS.
+# A module lists IN_EVERY_MODULE among its own, and is linked with MODULE_LINK_FLAGS.
 moduledir = $(libdir)/farspan
 module_LTLIBRARIES =
-MODULE_SOURCES = base/memory.c conduit/common/module_side.c
-MODULE_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -shared
+IN_EVERY_MODULE = base/memory.c conduit/common/module_side.c
+MODULE_LINK_FLAGS = $(AM_LDFLAGS) -module -avoid-version -shared
 MODULES_FROM_BINDIR := $(shell realpath -sm --relative-to='$(bindir)' '$(moduledir)')
 AM_CPPFLAGS += -DCONFIGURED_MODULE_DIR='"$(moduledir)"' \
 	-DMODULES_FROM_BINDIR='"$(MODULES_FROM_BINDIR)"'

@@ -12,6 +12,7 @@
 #define FSP_MODULE_VERSION 1
 
 struct fsp_module_services {
+    const struct fsp_settings *settings;
     enum fsp_status (*fail)(enum fsp_status status, const char *reason);
     const char *(*reason)(void);
     void (*log)(const char *text);
@@ -36,6 +37,9 @@ static inline const char *fsp_settings_layout(void)
 #undef SETTING
         ;
 }
+
+/* In a module: the settings, for a `probe`, which has no host to ask. */
+const struct fsp_settings *fsp_module_settings(void);
 
 /* Each module defines this. */
 extern FSP_HIDDEN const struct fsp_module fsp_this_module;

@@ -35,6 +35,7 @@ static void fatal_for_module(const char *text)
 }
 
 static const struct fsp_module_services services = {
+    .settings = &fsp_settings,
     .fail = fail_for_module,
     .reason = fsp_reason,
     .log = log_for_module,

@@ -21,6 +21,11 @@ const struct fsp_module *fsp_module_enter(uint32_t version, const char *settings
     return &fsp_this_module;
 }
 
+const struct fsp_settings *fsp_module_settings(void)
+{
+    return library->settings;
+}
+
 #define FORMAT_INTO(text, format)                     \
     do {                                              \
         const int saved_errno = errno;                \

@@ -1,0 +1,122 @@
+/* Ranks must agree on a fabric before nearness matters: a slow management port beside the rank's
+ * CPU must not win over a fast one on the other socket. */
+#include "conduit/verbs/adapter.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "conduit/verbs/libraries.h"
+
+#define SEPARATORS ", \t\r\n"
+
+struct search {
+    const char *wanted;
+    fsp_adapter_objection *object;
+    void *argument;
+    struct fsp_adapter best;
+    uint64_t best_merit;
+    char ports[FSP_REASON_SIZE / 2];
+    char objections[FSP_REASON_SIZE];
+};
+
+/* A word is an adapter's name, perhaps with a port's number after a colon. */
+static bool word_names(const char *word, size_t length, const struct fsp_adapter *adapter)
+{
+    char full[IBV_SYSFS_NAME_MAX + sizeof ":255"];
+    const int full_length =
+        snprintf(full, sizeof full, "%s:%u", fsp_adapter_name(adapter), adapter->port_number);
+    return (length == (size_t)full_length || length == strlen(fsp_adapter_name(adapter))) &&
+           memcmp(word, full, length) == 0;
+}
+
+static bool is_wanted(const char *wanted, const struct fsp_adapter *adapter)
+{
+    bool names_any = false;
+    for (const char *word = wanted; word && *(word += strspn(word, SEPARATORS));) {
+        const size_t length = strcspn(word, SEPARATORS);
+        if (word_names(word, length, adapter))
+            return true;
+        names_any = true;
+        word += length;
+    }
+    return !names_any;
+}
+
+/* The number that one of the adapter's files in sysfs starts with, or -1. */
+static long read_number(const struct fsp_adapter *adapter, const char *name)
+{
+    char path[IBV_SYSFS_PATH_MAX + 64], text[32];
+    snprintf(path, sizeof path, "%s/%s", adapter->context->device->ibdev_path, name);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return -1;
+    const long number = fgets(text, sizeof text, file) ? strtol(text, NULL, 10) : -1;
+    fclose(file);
+    return number;
+}
+
+static uint64_t merit_of(const struct fsp_adapter *adapter)
+{
+    char rate_file[sizeof "ports/255/rate"];
+    snprintf(rate_file, sizeof rate_file, "ports/%u/rate", adapter->port_number);
+    const long gigabits = read_number(adapter, rate_file);
+    unsigned cpu, node;
+    const bool is_near =
+        getcpu(&cpu, &node) == 0 && read_number(adapter, "device/numa_node") == (long)node;
+    const uint64_t is_infiniband = adapter->port.link_layer == IBV_LINK_LAYER_INFINIBAND;
+    return is_infiniband << 32 | (uint64_t)FSP_MAX(gigabits, 0) << 2 |
+           (uint64_t)!fsp_adapter_is_iwarp(adapter) << 1 | is_near;
+}
+
+static void append(char *text, size_t size, const struct fsp_adapter *adapter, const char *remark)
+{
+    const size_t used = strlen(text);
+    snprintf(text + used, size - used, "%s%s:%u%s%s", used ? ", " : "", fsp_adapter_name(adapter),
+             adapter->port_number, *remark ? " " : "", remark);
+}
+
+static void consider(struct search *search, struct fsp_adapter *adapter)
+{
+    append(search->ports, sizeof search->ports, adapter, "");
+    if (!is_wanted(search->wanted, adapter))
+        return;
+    const bool is_active =
+        ibv_query_port(adapter->context, adapter->port_number, &adapter->port) == 0 &&
+        adapter->port.state == IBV_PORT_ACTIVE;
+    const char *objection = is_active ? search->object(adapter, search->argument) : "is not active";
+    if (objection) {
+        append(search->objections, sizeof search->objections, adapter, objection);
+        return;
+    }
+    const uint64_t merit = merit_of(adapter);
+    if (!search->best.context || merit > search->best_merit) {
+        search->best = *adapter;
+        search->best_merit = merit;
+    }
+}
+
+enum fsp_status fsp_adapter_choose(const char *wanted, fsp_adapter_objection *object,
+                                   void *argument, struct fsp_adapter *adapter)
+{
+    struct search search = {.wanted = wanted, .object = object, .argument = argument};
+    for (struct ibv_context *const *context = fsp_verbs_contexts(); context && *context;
+         context++) {
+        struct fsp_adapter candidate = {.context = *context};
+        if (ibv_query_device(*context, &candidate.limits) != 0)
+            continue;
+        while (candidate.port_number++ < candidate.limits.phys_port_cnt)
+            consider(&search, &candidate);
+    }
+    *adapter = search.best;
+    if (search.best.context)
+        return FSP_OK;
+    if (search.objections[0])
+        return fsp_fail(FSP_UNSUPPORTED, "%s", search.objections);
+    if (search.ports[0])
+        return fsp_fail(FSP_INVALID, "FARSPAN_DEVICE: this host has no '%.80s', only %s", wanted,
+                        search.ports);
+    return fsp_fail(FSP_UNSUPPORTED, "libibverbs can open no RDMA adapter; check that its provider "
+                                     "is installed and that /dev/infiniband/uverbs* is writable");
+}

@@ -1,0 +1,31 @@
+/* Chooses a port of an adapter. */
+#pragma once
+
+#include <infiniband/verbs.h>
+#include <stdbool.h>
+
+#include "base/status.h"
+
+struct fsp_adapter {
+    struct ibv_context *context;
+    uint8_t port_number;
+    struct ibv_device_attr limits;
+    struct ibv_port_attr port;
+};
+
+static inline const char *fsp_adapter_name(const struct fsp_adapter *adapter)
+{
+    return ibv_get_device_name(adapter->context->device);
+}
+
+static inline bool fsp_adapter_is_iwarp(const struct fsp_adapter *adapter)
+{
+    return adapter->context->device->transport_type == IBV_TRANSPORT_IWARP;
+}
+
+/* Returns why a conduit cannot use an active port, to follow its name; or null if it can. */
+typedef const char *fsp_adapter_objection(const struct fsp_adapter *adapter, void *argument);
+
+/* Takes the best port among those that FARSPAN_DEVICE, given as `wanted`, names, or among all. */
+enum fsp_status fsp_adapter_choose(const char *wanted, fsp_adapter_objection *object,
+                                   void *argument, struct fsp_adapter *adapter);

@@ -1,0 +1,114 @@
+/* Neither library has a way to end. librdmacm never closes its contexts, and libibverbs never
+ * unloads its providers, which hold it in memory with its list of devices. A checkpoint cannot keep
+ * the contexts, and after a restart the list would mistake another host's adapter for the old one.
+ */
+#include "conduit/verbs/libraries.h"
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <link.h>
+#include <rdma/rdma_cma.h>
+#include <stdbool.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/compiler.h"
+
+static struct ibv_context **contexts;
+static int context_count;
+
+struct ibv_context *const *fsp_verbs_contexts(void)
+{
+    if (!contexts)
+        contexts = rdma_get_devices(&context_count);
+    return contexts;
+}
+
+static int count_open_devices(void)
+{
+    static const char prefix[] = "/dev/infiniband/";
+    DIR *descriptors = opendir("/proc/self/fd");
+    if (!descriptors)
+        return -1;
+    int count = 0;
+    char start[sizeof prefix - 1];
+    for (const struct dirent *entry; (entry = readdir(descriptors));)
+        count +=
+            readlinkat(dirfd(descriptors), entry->d_name, start, sizeof start) == sizeof start &&
+            memcmp(start, prefix, sizeof start) == 0;
+    closedir(descriptors);
+    return count;
+}
+
+static const Elf64_Dyn *dynamic_section(const struct dl_phdr_info *object)
+{
+    for (const Elf64_Phdr *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
+         part++)
+        if (part->p_type == PT_DYNAMIC)
+            return (const Elf64_Dyn *)(object->dlpi_addr + part->p_vaddr);
+    return NULL;
+}
+
+static bool needs_verbs(const Elf64_Dyn *dynamic, uintptr_t load_address)
+{
+    uintptr_t strings = 0;
+    for (const Elf64_Dyn *entry = dynamic; entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == DT_STRTAB)
+            strings = entry->d_un.d_ptr;
+    if (strings < load_address) /* the loader relocates it only if the section is writable */
+        strings += load_address;
+    for (const Elf64_Dyn *entry = dynamic; entry->d_tag != DT_NULL; entry++) {
+        const char *name = (const char *)(strings + entry->d_un.d_val);
+        if (entry->d_tag == DT_NEEDED &&
+            (strstr(name, "libibverbs.") || strstr(name, "librdmacm.")))
+            return true;
+    }
+    return false;
+}
+
+struct survey {
+    const char *providers[64];
+    size_t provider_count;
+    bool has_other_users;
+};
+
+static int survey_object(struct dl_phdr_info *object, size_t size, void *argument)
+{
+    struct survey *survey = argument;
+    const Elf64_Dyn *dynamic = dynamic_section(object);
+    (void)size;
+    if (!dynamic || dynamic == _DYNAMIC || strstr(object->dlpi_name, "/librdmacm.") ||
+        !needs_verbs(dynamic, object->dlpi_addr))
+        return 0;
+    if (strstr(object->dlpi_name, "-rdmav") &&
+        survey->provider_count < FSP_COUNT_OF(survey->providers))
+        survey->providers[survey->provider_count++] = object->dlpi_name;
+    else
+        survey->has_other_users = true;
+    return 0;
+}
+
+static void unload(const char *path)
+{
+    void *handle = dlopen(path, RTLD_NOW | RTLD_NOLOAD);
+    if (handle) {
+        dlclose(handle);
+        dlclose(handle); /* for libibverbs, which threw its own away */
+    }
+}
+
+void fsp_verbs_let_go(void)
+{
+    struct survey survey = {0};
+    dl_iterate_phdr(survey_object, &survey);
+    if (!survey.has_other_users && count_open_devices() == context_count) {
+        for (int i = 0; i < context_count; i++)
+            ibv_close_device(contexts[i]);
+        for (size_t i = 0; i < survey.provider_count; i++)
+            unload(survey.providers[i]);
+    }
+    if (contexts)
+        rdma_free_devices(contexts);
+    contexts = NULL;
+    context_count = 0;
+}

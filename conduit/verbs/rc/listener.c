@@ -1,0 +1,120 @@
+/* Only the kernel knows which adapter serves an IP address, and it tells whoever binds to it. */
+#include "conduit/verbs/rc/listener.h"
+
+#include <errno.h>
+
+#include "conduit/verbs/libraries.h"
+
+struct owners {
+    const struct fsp_ip_list *ips;
+    struct {
+        const struct ibv_context *context;
+        uint8_t port_number;
+    } of[FSP_MOST_IPS];
+};
+
+static enum fsp_status open_channel(struct rdma_event_channel **channel)
+{
+    *channel = rdma_create_event_channel();
+    return *channel ? FSP_OK
+                    : fsp_fail(FSP_UNSUPPORTED,
+                               "cannot open /dev/infiniband/rdma_cm (%m); is rdma_ucm loaded?");
+}
+
+static enum fsp_status find_owners(struct owners *owners)
+{
+    struct rdma_event_channel *channel;
+    FSP_TRY(open_channel(&channel));
+    for (size_t i = 0; i < owners->ips->count; i++) {
+        union fsp_socket_address address = fsp_ip_with_port(&owners->ips->ips[i], 0);
+        struct rdma_cm_id *id;
+        if (rdma_create_id(channel, &id, NULL, RDMA_PS_TCP) != 0)
+            continue;
+        if (rdma_bind_addr(id, &address.any) == 0) {
+            owners->of[i].context = id->verbs;
+            owners->of[i].port_number = id->port_num;
+        }
+        rdma_destroy_id(id);
+    }
+    rdma_destroy_event_channel(channel);
+    return FSP_OK;
+}
+
+static const struct fsp_ip *address_of(const struct owners *owners,
+                                       const struct fsp_adapter *adapter)
+{
+    for (size_t i = 0; i < owners->ips->count; i++)
+        if (owners->of[i].context == adapter->context &&
+            owners->of[i].port_number == adapter->port_number)
+            return &owners->ips->ips[i];
+    return NULL;
+}
+
+static const char *object(const struct fsp_adapter *adapter, void *owners)
+{
+    const struct ibv_device_attr *limits = &adapter->limits;
+    if (!address_of(owners, adapter))
+        return adapter->port.link_layer == IBV_LINK_LAYER_INFINIBAND
+                   ? "has no IP address (rc needs IPoIB, and ud does not)"
+                   : "has no IP address, or none that FARSPAN_INTERFACE allows";
+    if (limits->max_qp_wr < FSP_RC_OWN_RECEIVES || limits->max_sge < 2 ||
+        limits->max_cqe < 4 * FSP_RC_SHARED_RECEIVES)
+        return "has queues that are too small";
+    return limits->max_qp_rd_atom > 0 ? NULL : "has no RDMA Read";
+}
+
+enum fsp_status fsp_rc_choose_port(const struct fsp_settings *settings, struct fsp_adapter *adapter,
+                                   struct fsp_ip_list *here)
+{
+    struct owners owners = {.ips = here};
+    FSP_TRY(fsp_ip_list_find(settings, here));
+    if (fsp_verbs_contexts())
+        FSP_TRY(find_owners(&owners));
+    FSP_TRY(fsp_adapter_choose(settings->device, object, &owners, adapter));
+    here->ips[0] = *address_of(&owners, adapter);
+    here->ips[0].iwarp = fsp_adapter_is_iwarp(adapter);
+    here->count = 1;
+    return FSP_OK;
+}
+
+static enum fsp_status listen_on(void *context, uint16_t port)
+{
+    struct fsp_rc *rc = context;
+    union fsp_socket_address address = fsp_ip_with_port(rc->here.ips, port);
+    if (rdma_create_id(rc->events, &rc->listener, NULL, RDMA_PS_TCP) != 0)
+        return fsp_device_fail(&rc->device, "listen");
+    if (rdma_bind_addr(rc->listener, &address.any) == 0 &&
+        rdma_listen(rc->listener, (int)FSP_MAX(rc->host->size, SOMAXCONN)) == 0) {
+        rc->here.port = ntohs(rdma_get_src_port(rc->listener));
+        return FSP_OK;
+    }
+    const enum fsp_status status =
+        errno == EADDRINUSE ? FSP_AGAIN : fsp_device_fail(&rc->device, "listen");
+    rdma_destroy_id(rc->listener);
+    rc->listener = NULL;
+    return status;
+}
+
+/* librdmacm's choice of "any port" does not know which ones TCP has, where iWARP must listen. */
+static enum fsp_status listen_persistently(void *context, uint16_t port)
+{
+    enum fsp_status status = listen_on(context, port);
+    for (int tries = 1; status == FSP_AGAIN && port == 0 && tries < 100; tries++)
+        status = listen_on(context, port);
+    return status;
+}
+
+enum fsp_status fsp_rc_listen(struct fsp_rc *rc)
+{
+    FSP_TRY(open_channel(&rc->events));
+    FSP_TRY(fsp_device_watch(&rc->device, rc->events->fd));
+    return fsp_ports_try(rc->host, listen_persistently, rc);
+}
+
+void fsp_rc_stop_listening(struct fsp_rc *rc)
+{
+    if (rc->listener)
+        rdma_destroy_id(rc->listener);
+    if (rc->events)
+        rdma_destroy_event_channel(rc->events);
+}

@@ -1,0 +1,189 @@
+/* The rc conduit's operations. */
+#include "conduit/verbs/rc/rc.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "conduit/common/module.h"
+#include "conduit/verbs/rc/connection.h"
+#include "conduit/verbs/rc/listener.h"
+#include "conduit/verbs/rc/receive.h"
+#include "conduit/verbs/rc/send.h"
+
+enum {
+    PING_ROUNDS = 8 /* in the time that a peer may stay silent */
+};
+
+static enum fsp_status probe(void)
+{
+    struct fsp_adapter adapter;
+    struct fsp_ip_list here;
+    return fsp_rc_choose_port(fsp_module_settings(), &adapter, &here);
+}
+
+static void close_conduit(struct fsp_conduit *conduit)
+{
+    struct fsp_rc *rc = fsp_rc_of(conduit);
+    fsp_rc_close_connections(rc);
+    fsp_rc_stop_listening(rc);
+    fsp_rc_sends_close(rc);
+    fsp_rc_receives_close(rc);
+    fsp_registry_close(&rc->registry);
+    fsp_device_close(&rc->device);
+    free(rc->peers);
+    free(rc);
+}
+
+static void schedule_pings(struct fsp_rc *rc)
+{
+    const int64_t patience = rc->host->settings->peer_timeout;
+    rc->ping_time = patience > 0 ? fsp_now() + patience / PING_ROUNDS : FSP_FOREVER;
+}
+
+static enum fsp_status set_up(struct fsp_rc *rc)
+{
+    struct fsp_adapter adapter;
+    FSP_TRY(fsp_rc_choose_port(rc->host->settings, &adapter, &rc->here));
+    FSP_TRY(fsp_device_open(&rc->device, &adapter));
+    fsp_registry_open(&rc->registry, &rc->device, rc->host->segments, true);
+    FSP_TRY(fsp_rc_receives_open(rc));
+    FSP_TRY(fsp_rc_sends_open(rc));
+    return fsp_rc_listen(rc);
+}
+
+static enum fsp_status open_conduit(const struct fsp_conduit_host *host,
+                                    struct fsp_conduit **conduit, struct fsp_address *address)
+{
+    struct fsp_rc *rc = fsp_allocate_zeroed(1, sizeof *rc);
+    rc->host = host;
+    const enum fsp_status status = set_up(rc);
+    if (status != FSP_OK) {
+        close_conduit(&rc->conduit);
+        return status;
+    }
+    rc->peers = fsp_allocate_zeroed(host->size, sizeof *rc->peers);
+    schedule_pings(rc);
+    rc->conduit = (struct fsp_conduit){
+        .ops = &fsp_rc_conduit,
+        .fd = rc->device.fd,
+        .packet_limit = FSP_CONNECTION_PACKET_LIMIT,
+        .window = FSP_CONNECTION_WINDOW,
+        .transfer_threshold = FSP_CONNECTION_PACKET_LIMIT / 2,
+        .pins_memory = true,
+    };
+    fsp_ip_list_encode(&rc->here, address);
+    *conduit = &rc->conduit;
+    return FSP_OK;
+}
+
+static bool reaches(struct fsp_conduit *conduit, uint32_t rank, const struct fsp_address *address)
+{
+    struct fsp_rc *rc = fsp_rc_of(conduit);
+    const struct fsp_ip *ours = rc->here.ips;
+    struct fsp_ip_list there = {0};
+    if (fsp_ip_list_decode(address, &there))
+        fsp_ip_list_order(&rc->here, &there);
+    for (const struct fsp_ip *ip = there.ips; ip < there.ips + there.count; ip++) {
+        if (ip->iwarp != ours->iwarp ||
+            IN6_IS_ADDR_V4MAPPED(&ip->address) != IN6_IS_ADDR_V4MAPPED(&ours->address))
+            continue;
+        rc->peers[rank] =
+            (struct fsp_rc_peer){rc->peers[rank].connection, *ip, there.port, there.host};
+        return true;
+    }
+    fsp_fail(FSP_UNSUPPORTED, "host %s has no %s address that %s can reach", there.host.text,
+             ours->iwarp ? "iWARP" : "InfiniBand or RoCE", fsp_ip_text(ours).text);
+    return false;
+}
+
+/* The adapter notices a dead peer only while it has something to deliver, and rxe not even then.
+ * Silence is counted in rounds, so that time for which this rank was stopped counts once. */
+static void ping_silent_peers(struct fsp_rc *rc)
+{
+    struct fsp_rc_connection *connection;
+    SLIST_FOREACH(connection, &rc->connections, next)
+    {
+        connection->silent_rounds = connection->has_progressed ? 0 : connection->silent_rounds + 1;
+        connection->has_progressed = false;
+        if (connection->silent_rounds == PING_ROUNDS)
+            fsp_rc_lose(rc, connection, "it has been silent for FARSPAN_PEER_TIMEOUT");
+        else if (connection->silent_rounds > 0 && connection->completed == connection->signalled)
+            fsp_rc_ping(rc, connection);
+    }
+    schedule_pings(rc);
+}
+
+static bool take_completions(struct fsp_rc *rc, struct fsp_completions *completions)
+{
+    const int count = fsp_completions_take(completions);
+    for (const struct ibv_wc *each = completions->batch; each < completions->batch + count; each++)
+        (each->wr_id & FSP_RC_RECEIVE_ID ? fsp_rc_receive : fsp_rc_complete)(rc, each);
+    return count > 0;
+}
+
+static bool poll_conduit(struct fsp_conduit *conduit, bool thorough)
+{
+    struct fsp_rc *rc = fsp_rc_of(conduit);
+    bool worked = rc->copied_count > 0;
+    for (uint32_t i = 0; i < rc->copied_count; i++)
+        rc->host->completed(conduit, rc->copied[i]);
+    rc->copied_count = 0;
+
+    const bool has_events = FSP_UNLIKELY(thorough) && fsp_device_serve(&rc->device);
+    bool has_completions = false;
+    for (struct fsp_completions *each = rc->device.completions; each; each = each->next)
+        has_completions |= take_completions(rc, each);
+    if (has_events)
+        worked |= fsp_rc_serve_events(rc);
+    if (FSP_UNLIKELY(thorough) && fsp_now() >= rc->ping_time)
+        ping_silent_peers(rc);
+    if (FSP_UNLIKELY(rc->has_failures)) {
+        fsp_rc_report_losses(rc);
+        worked = true;
+    }
+    return worked || has_completions;
+}
+
+static int64_t arm(struct fsp_conduit *conduit, bool urgent_only)
+{
+    struct fsp_rc *rc = fsp_rc_of(conduit);
+    (void)urgent_only;
+    if (rc->copied_count > 0 || rc->has_failures || !fsp_device_arm(&rc->device))
+        return 0;
+    if (rc->ping_time == FSP_FOREVER)
+        return FSP_FOREVER;
+    const int64_t remaining = rc->ping_time - fsp_now();
+    return FSP_MAX(remaining, 0);
+}
+
+static enum fsp_status expose(struct fsp_conduit *conduit, enum fsp_segment_id segment,
+                              uint64_t offset, struct fsp_region *region)
+{
+    struct fsp_rc *rc = fsp_rc_of(conduit);
+    if (segment >= FSP_SEGMENT_COUNT || offset >= rc->host->segments[segment].size)
+        return fsp_fail(FSP_INVALID, "a peer asked for memory outside the segment");
+    const struct ibv_mr *chunk = fsp_registry_chunk(&rc->registry, segment, offset);
+    if (!chunk)
+        return FSP_UNSUPPORTED;
+    *region = (struct fsp_region){.offset = fsp_align_down(offset, FSP_CHUNK_SIZE),
+                                  .length = FSP_MIN(chunk->length, FSP_CHUNK_SIZE),
+                                  .address = (uintptr_t)chunk->addr,
+                                  .key = chunk->rkey};
+    return FSP_OK;
+}
+
+const struct fsp_conduit_ops fsp_rc_conduit = {
+    .name = "rc",
+    .wire = "iwarp",
+    .probe = probe,
+    .open = open_conduit,
+    .reaches = reaches,
+    .send = fsp_rc_send,
+    .poll = poll_conduit,
+    .arm = arm,
+    .close = close_conduit,
+    .expose = expose,
+    .put = fsp_rc_put,
+    .get = fsp_rc_get,
+};

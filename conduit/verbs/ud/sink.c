@@ -1,0 +1,189 @@
+/* Decides how a transfer travels, and checks what lands in the user's memory. */
+#include "conduit/verbs/ud/sink.h"
+
+#include <string.h>
+
+enum {
+    SMALLEST_CHUNK = 16,
+    /* An attempt that gains fewer slices costs more, in a round trip and a change of key, than
+     * copying them would. */
+    WORTHWHILE_SLICES = 32,
+    MOST_SETBACKS = 3,
+    COPIED_AFTER_HEAVY_LOSS = 8, /* transfers */
+};
+
+static uint32_t number_of(const struct fsp_ud *ud, const struct fsp_ud_lane *lane)
+{
+    return (uint32_t)(lane - ud->lanes);
+}
+
+static void refresh_key(struct fsp_ud *ud, struct fsp_ud_lane *lane)
+{
+    if (lane->key_is_fresh)
+        return;
+    /* An odd step visits every key before it repeats one. Those with the top bit are privileged. */
+    ud->last_key = (ud->last_key + 0x9e3779b9) & INT32_MAX;
+    lane->key = ud->last_key;
+    lane->key_is_fresh = true;
+    fsp_ud_port_rekey(ud->port, number_of(ud, lane), lane->key);
+}
+
+/* Prefers one with a fresh key. */
+static struct fsp_ud_lane *find_free_lane(struct fsp_ud *ud)
+{
+    struct fsp_ud_lane *found = NULL;
+    for (struct fsp_ud_lane *lane = ud->lanes; lane < ud->lanes + FSP_UD_LANES; lane++)
+        if (!lane->link && (!found || lane->key_is_fresh))
+            found = lane;
+    return found;
+}
+
+void fsp_ud_sink_begin(struct fsp_ud *ud, struct fsp_ud_link *link, enum fsp_ud_direction direction,
+                       const struct fsp_pin *pin, bool pinned)
+{
+    link->sinks[direction] = (struct fsp_ud_sink){
+        .state = FSP_UD_SINK_DIRECTING,
+        .must_copy = !pinned || link->transfers_to_copy > 0,
+        .pin = *pin,
+        .chunk = ud->port->lane_depth,
+    };
+    if (link->transfers_to_copy > 0)
+        link->transfers_to_copy--;
+}
+
+static void grant(struct fsp_ud *ud, struct fsp_ud_link *link, enum fsp_ud_direction direction,
+                  struct fsp_ud_lane *lane)
+{
+    struct fsp_ud_sink *sink = &link->sinks[direction];
+    const uint32_t missing = fsp_ud_slice_count(sink->pin.length, ud->mtu) - sink->good;
+    const uint32_t count = FSP_MIN(missing, sink->chunk);
+    refresh_key(ud, lane);
+    *lane = (struct fsp_ud_lane){link, direction, .awaited = count, .key = lane->key};
+    fsp_ud_port_await(ud->port, number_of(ud, lane),
+                      (struct fsp_ud_slices){&sink->pin, sink->good, count});
+    sink->state = FSP_UD_SINK_RECEIVING;
+    sink->lane = lane;
+    sink->good_before = sink->good;
+    sink->deadline = FSP_FOREVER;
+
+    const struct fsp_ud_grant grant = {ud->port->lane_queues[number_of(ud, lane)], lane->key,
+                                       sink->good, count};
+    ud->now = fsp_ud_port_now(ud->port);
+    fsp_ud_link_send(ud, link,
+                     (struct fsp_ud_message){FSP_UD_GRANT, direction, &grant, sizeof grant});
+
+    /* A change of key is a slow call into firmware: make the next while this chunk is flowing. */
+    struct fsp_ud_lane *next = find_free_lane(ud);
+    if (next)
+        refresh_key(ud, next);
+}
+
+bool fsp_ud_sink_direct(struct fsp_ud *ud, struct fsp_ud_link *link,
+                        enum fsp_ud_direction direction)
+{
+    struct fsp_ud_sink *sink = &link->sinks[direction];
+    if (!fsp_ud_link_reserve(ud, link))
+        return false;
+    struct fsp_ud_lane *lane = sink->must_copy ? NULL : find_free_lane(ud);
+    if (lane) {
+        grant(ud, link, direction, lane);
+        return true;
+    }
+    const struct fsp_ud_copy copy = {sink->good};
+    sink->state = FSP_UD_SINK_COPYING;
+    sink->copied = fsp_ud_slice_offset(sink->pin.length, ud->mtu, sink->good);
+    fsp_ud_link_send(ud, link, (struct fsp_ud_message){FSP_UD_COPY, direction, &copy, sizeof copy});
+    return true;
+}
+
+static void revoke(struct fsp_ud *ud, struct fsp_ud_sink *sink)
+{
+    sink->state = FSP_UD_SINK_REVOKING;
+    if (sink->lane->awaited > 0)
+        fsp_ud_port_revoke(ud->port, number_of(ud, sink->lane));
+}
+
+/* The next chunk is twice what this one gained, so it follows the distance between losses. */
+static void end_attempt(struct fsp_ud *ud, struct fsp_ud_link *link, struct fsp_ud_sink *sink)
+{
+    const uint32_t gained = sink->good - sink->good_before;
+    const bool failed = sink->state == FSP_UD_SINK_REVOKING && !sink->must_copy;
+    ud->conduit.retransmissions += failed;
+    if (gained >= WORTHWHILE_SLICES) {
+        sink->setbacks = 0;
+    } else if (failed && ++sink->setbacks == MOST_SETBACKS) {
+        sink->must_copy = true;
+        link->transfers_to_copy = COPIED_AFTER_HEAVY_LOSS;
+    }
+    sink->chunk = FSP_MIN(FSP_MAX(2 * gained, SMALLEST_CHUNK), ud->port->lane_depth);
+    sink->lane->link = NULL;
+    sink->lane = NULL;
+    sink->state = sink->good == fsp_ud_slice_count(sink->pin.length, ud->mtu)
+                      ? FSP_UD_SINK_FULL
+                      : FSP_UD_SINK_DIRECTING;
+    fsp_ud_link_make_due(ud, link);
+}
+
+void fsp_ud_sink_slice(struct fsp_ud *ud, const struct fsp_ud_event *event)
+{
+    struct fsp_ud_lane *lane = &ud->lanes[event->lane];
+    struct fsp_ud_sink *sink = &lane->link->sinks[lane->direction];
+    lane->awaited--;
+    if (sink->state == FSP_UD_SINK_RECEIVING) {
+        if (event->length == ud->mtu && event->label == fsp_ud_label(lane->key, sink->good))
+            sink->good++;
+        else
+            revoke(ud, sink);
+    }
+    if (lane->awaited == 0)
+        end_attempt(ud, lane->link, sink);
+}
+
+void fsp_ud_sink_sent(struct fsp_ud *ud, struct fsp_ud_link *link, enum fsp_ud_direction direction,
+                      const struct fsp_ud_sent *sent)
+{
+    struct fsp_ud_sink *sink = &link->sinks[direction];
+    if (sink->state != FSP_UD_SINK_RECEIVING || sink->lane->key != sent->key)
+        return;
+    if (sent->refused) {
+        sink->must_copy = true;
+        revoke(ud, sink);
+    } else { /* The word went to another queue pair, and may have overtaken the slices. */
+        sink->deadline = ud->now + link->sender.timeout;
+        sink->good_at_deadline = sink->good;
+        fsp_ud_link_set_deadline(ud, link, sink->deadline);
+    }
+}
+
+bool fsp_ud_sink_piece(struct fsp_ud *ud, struct fsp_ud_link *link,
+                       const struct fsp_ud_message *piece)
+{
+    struct fsp_ud_sink *sink = &link->sinks[piece->direction];
+    if (sink->state != FSP_UD_SINK_COPYING || piece->length > sink->pin.length - sink->copied)
+        return false;
+    memcpy(sink->pin.base + sink->copied, piece->body, piece->length);
+    sink->copied += piece->length;
+    if (piece->direction == FSP_UD_GET)
+        ud->conduit.copied_bytes += piece->length;
+    if (sink->copied == sink->pin.length)
+        sink->state = FSP_UD_SINK_FULL;
+    return true;
+}
+
+int64_t fsp_ud_sinks_expire(struct fsp_ud *ud, struct fsp_ud_link *link)
+{
+    int64_t next = FSP_FOREVER;
+    for (struct fsp_ud_sink *sink = link->sinks; sink < link->sinks + FSP_UD_DIRECTIONS; sink++) {
+        if (sink->state != FSP_UD_SINK_RECEIVING)
+            continue;
+        if (sink->deadline <= ud->now && sink->good != sink->good_at_deadline) { /* still coming */
+            sink->deadline = ud->now + link->sender.timeout;
+            sink->good_at_deadline = sink->good;
+        }
+        if (sink->deadline <= ud->now || link->is_lost)
+            revoke(ud, sink);
+        else
+            next = FSP_MIN(next, sink->deadline);
+    }
+    return next;
+}

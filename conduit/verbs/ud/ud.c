@@ -1,0 +1,247 @@
+/* The ud conduit's operations, and the loop that serves its links. */
+#include "conduit/verbs/ud/ud.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "conduit/verbs/packet.h"
+#include "conduit/verbs/ud/bulk.h"
+#include "conduit/verbs/ud/sink.h"
+
+enum {
+    MOST_BUSY_POLLS = 64,
+    PING_ROUNDS = 8, /* in the time that a peer may stay silent */
+    TRANSFER_THRESHOLD = 64 * FSP_KIB,
+};
+
+static struct fsp_ud *ud_of(struct fsp_conduit *conduit)
+{
+    return FSP_CONTAINER_OF(conduit, struct fsp_ud, conduit);
+}
+
+static void schedule_pings(struct fsp_ud *ud)
+{
+    const int64_t patience = ud->host->settings->peer_timeout;
+    ud->ping_time = patience > 0 ? ud->now + patience / PING_ROUNDS : FSP_FOREVER;
+}
+
+static enum fsp_status open_conduit(const struct fsp_conduit_host *host,
+                                    struct fsp_conduit **conduit, struct fsp_address *address)
+{
+    uint32_t key;
+    struct fsp_ud_port *port;
+    const struct fsp_proof job_name = fsp_proof_alias(host, host->size);
+    memcpy(&key, job_name.bytes, sizeof key);
+    FSP_TRY(fsp_ud_port_open(host, key & INT32_MAX, &port));
+
+    struct fsp_ud *ud = fsp_allocate_zeroed(1, sizeof *ud);
+    ud->host = host;
+    ud->port = port;
+    ud->mtu = port->address.mtu;
+    ud->now = fsp_ud_port_now(port);
+    schedule_pings(ud);
+    ud->deadline = ud->ping_time;
+    ud->conduit = (struct fsp_conduit){
+        .ops = &fsp_ud_conduit,
+        .fd = port->fd,
+        .packet_limit = ud->mtu - (uint32_t)sizeof(struct fsp_ud_header),
+        .window = FSP_UD_WINDOW,
+        .transfer_threshold = TRANSFER_THRESHOLD,
+        .pins_memory = true,
+    };
+    fsp_ud_links_init(ud);
+    fsp_ud_bulk_init(ud);
+    address->length = sizeof port->address;
+    memcpy(address->bytes, &port->address, sizeof port->address);
+    *conduit = &ud->conduit;
+    return FSP_OK;
+}
+
+static void close_conduit(struct fsp_conduit *conduit)
+{
+    struct fsp_ud *ud = ud_of(conduit);
+    struct fsp_ud_link *link;
+    fsp_ud_port_stop(ud->port);
+    SLIST_FOREACH(link, &ud->links, next)
+    fsp_ud_bulk_destroy(ud, link);
+    fsp_ud_links_destroy(ud);
+    fsp_ud_port_close(ud->port);
+    free(ud);
+}
+
+static bool reaches(struct fsp_conduit *conduit, uint32_t rank, const struct fsp_address *address)
+{
+    struct fsp_ud *ud = ud_of(conduit);
+    struct fsp_ud_address there;
+    memcpy(&there, address->bytes, sizeof there);
+    if (address->length != sizeof there) {
+        fsp_fail(FSP_UNSUPPORTED, "its address is not one of ud's");
+    } else if ((there.lid == 0) != (ud->port->address.lid == 0)) {
+        fsp_fail(FSP_UNSUPPORTED, "one port is on InfiniBand and the other on Ethernet");
+    } else if (there.mtu != ud->mtu) {
+        fsp_fail(FSP_UNSUPPORTED, "its port has an MTU of %u and this one of %u", there.mtu,
+                 ud->mtu);
+    } else {
+        ud->peers[rank].address = there;
+        return true;
+    }
+    return false;
+}
+
+static struct fsp_ud_link *link_to(struct fsp_ud *ud, uint32_t rank)
+{
+    struct fsp_ud_link *link = ud->peers[rank].link;
+    return FSP_LIKELY(link) ? link : fsp_ud_link_create(ud, rank);
+}
+
+static enum fsp_status send_packet(struct fsp_conduit *conduit, uint32_t rank,
+                                   const struct fsp_packet *packet)
+{
+    struct fsp_ud *ud = ud_of(conduit);
+    struct fsp_ud_link *link = link_to(ud, rank);
+    link->packets_wait = !STAILQ_EMPTY(&link->requests[FSP_UD_PUT]);
+    char *body = link->packets_wait ? NULL : fsp_ud_link_reserve(ud, link);
+    if (FSP_UNLIKELY(!body))
+        return FSP_AGAIN;
+    fsp_packet_copy(body, packet);
+    ud->now = fsp_ud_port_now(ud->port);
+    const size_t length = packet->head_length + packet->body_length;
+    fsp_ud_link_send(ud, link, (struct fsp_ud_message){FSP_UD_PACKET, .length = length});
+    return FSP_OK;
+}
+
+static enum fsp_status put(struct fsp_conduit *conduit, const struct fsp_transfer *transfer)
+{
+    struct fsp_ud *ud = ud_of(conduit);
+    return fsp_ud_bulk_request(ud, link_to(ud, transfer->rank), FSP_UD_PUT, transfer);
+}
+
+static enum fsp_status get(struct fsp_conduit *conduit, const struct fsp_transfer *transfer)
+{
+    struct fsp_ud *ud = ud_of(conduit);
+    return fsp_ud_bulk_request(ud, link_to(ud, transfer->rank), FSP_UD_GET, transfer);
+}
+
+static void handle(struct fsp_ud *ud, struct fsp_ud_link *link,
+                   const struct fsp_ud_message *message)
+{
+    if (FSP_LIKELY(message->kind == FSP_UD_PACKET))
+        ud->host->deliver(&ud->conduit, link->rank, message->body, message->length);
+    else if (message->kind > FSP_UD_PACKET && !fsp_ud_bulk_handle(ud, link, message))
+        fsp_ud_link_fail(ud, link, "it sent a datagram that breaks the protocol");
+}
+
+/* Silence is counted in rounds, so that time for which this rank was stopped counts once. */
+static void ping_silent_peers(struct fsp_ud *ud)
+{
+    struct fsp_ud_link *link;
+    SLIST_FOREACH(link, &ud->links, next)
+    {
+        link->silent_rounds = link->heard ? 0 : link->silent_rounds + 1;
+        link->heard = false;
+        if (link->silent_rounds == PING_ROUNDS) {
+            fsp_ud_link_fail(ud, link, "it has been silent for FARSPAN_PEER_TIMEOUT");
+        } else if (link->silent_rounds > 0 && link->sender.oldest == link->sender.next) {
+            link->owes_ping = true;
+            fsp_ud_link_make_due(ud, link);
+        }
+    }
+    schedule_pings(ud);
+}
+
+static void expire(struct fsp_ud *ud)
+{
+    if (ud->now >= ud->ping_time)
+        ping_silent_peers(ud);
+    struct fsp_ud_link *link = SLIST_FIRST(&ud->timed);
+    SLIST_INIT(&ud->timed);
+    ud->deadline = ud->ping_time;
+    for (struct fsp_ud_link *next; link; link = next) {
+        next = SLIST_NEXT(link, next_timed);
+        link->is_timed = false;
+        const int64_t for_slices = fsp_ud_sinks_expire(ud, link);
+        const int64_t for_datagrams = fsp_ud_link_expire(ud, link);
+        if (FSP_MIN(for_slices, for_datagrams) != FSP_FOREVER)
+            fsp_ud_link_set_deadline(ud, link, FSP_MIN(for_slices, for_datagrams));
+    }
+}
+
+/* Returns whether the link needs nothing more. */
+static bool tend(struct fsp_ud *ud, struct fsp_ud_link *link)
+{
+    if (link->failure)
+        ud->host->lost(&ud->conduit, link->rank, link->failure);
+    link->failure = NULL;
+    if (link->is_lost)
+        return true;
+    const bool is_settled = fsp_ud_link_catch_up(ud, link) && fsp_ud_bulk_advance(ud, link);
+    return fsp_ud_link_send_receipt(ud, link) && is_settled;
+}
+
+/* Those that must wait for room go back in reverse order, so that none is always last. */
+static bool tend_due_links(struct fsp_ud *ud)
+{
+    const uint64_t posted = ud->port->posted;
+    bool has_settled_one = false;
+    struct fsp_ud_link *link = SLIST_FIRST(&ud->due);
+    SLIST_INIT(&ud->due);
+    for (struct fsp_ud_link *next; link; link = next) {
+        next = SLIST_NEXT(link, next_due);
+        link->is_due = false;
+        if (tend(ud, link))
+            has_settled_one = true;
+        else
+            fsp_ud_link_make_due(ud, link);
+    }
+    return has_settled_one || ud->port->posted != posted;
+}
+
+static bool poll_conduit(struct fsp_conduit *conduit, bool thorough)
+{
+    struct fsp_ud *ud = ud_of(conduit);
+    struct fsp_ud_event events[FSP_UD_EVENT_BATCH];
+    const uint64_t left = ud->port->left;
+    ud->now = fsp_ud_port_now(ud->port);
+    const uint32_t count = fsp_ud_port_poll(ud->port, thorough, events);
+    for (const struct fsp_ud_event *event = events; event < events + count; event++) {
+        if (event->lane == FSP_UD_MAIN)
+            fsp_ud_receive(ud, event, handle);
+        else
+            fsp_ud_sink_slice(ud, event);
+    }
+    if (count > 0)
+        fsp_ud_port_refill(ud->port);
+
+    /* What seems overdue may be among the completions not yet read. */
+    const bool is_busy = count > 0 || ud->port->left != left;
+    if (ud->now >= ud->deadline && (!is_busy || ++ud->busy_polls % MOST_BUSY_POLLS == 0))
+        expire(ud);
+    const bool has_sent = !SLIST_EMPTY(&ud->due) && tend_due_links(ud);
+    return is_busy || has_sent;
+}
+
+static int64_t arm(struct fsp_conduit *conduit, bool urgent_only)
+{
+    struct fsp_ud *ud = ud_of(conduit);
+    (void)urgent_only;
+    if (!fsp_ud_port_arm(ud->port))
+        return 0;
+    if (ud->deadline == FSP_FOREVER)
+        return FSP_FOREVER;
+    const int64_t remaining = ud->deadline - fsp_ud_port_now(ud->port);
+    return FSP_MAX(remaining, 0);
+}
+
+const struct fsp_conduit_ops fsp_ud_conduit = {
+    .name = "ud",
+    .probe = fsp_ud_port_probe,
+    .open = open_conduit,
+    .reaches = reaches,
+    .send = send_packet,
+    .poll = poll_conduit,
+    .arm = arm,
+    .close = close_conduit,
+    .put = put,
+    .get = get,
+};
