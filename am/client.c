@@ -166,7 +166,7 @@ static bool try_to_send(struct fsp_context *context, uint32_t rank, const struct
     fsp_gate_enter();
     struct fsp_lane *lane = fsp_route_lock_lane(context, rank);
     if (lane) {
-        fsp_lane_add(lane, *out);
+        fsp_lane_add(lane, out);
         fsp_route_unlock_lane(lane);
     }
     fsp_gate_leave();

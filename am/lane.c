@@ -72,8 +72,12 @@ static void open_pack(struct fsp_lane *lane)
     fsp_progress_watch_packs();
 }
 
-void fsp_lane_add_slowly(struct fsp_lane *lane, const struct fsp_outgoing *out)
+void fsp_lane_add(struct fsp_lane *lane, const struct fsp_outgoing *out)
 {
+    if (fsp_lane_pack_fits(lane, out)) {
+        fsp_lane_pack(lane, out);
+        return;
+    }
     if (lane->pack) {
         lane->pack->traits &= ~(unsigned)FSP_WANTS_ACK; /* a later packet will ask */
         fsp_lane_flush(lane);

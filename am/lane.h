@@ -39,18 +39,13 @@ FSP_INLINE void fsp_lane_pack(struct fsp_lane *lane, const struct fsp_outgoing *
     fsp_pack_add(lane->pack, out);
 }
 
-void fsp_lane_add_slowly(struct fsp_lane *lane, const struct fsp_outgoing *out);
+FSP_INLINE bool fsp_lane_pack_fits(const struct fsp_lane *lane, const struct fsp_outgoing *out)
+{
+    return lane->pack && lane->pack->length + fsp_outgoing_size(out) <= lane->link->packet_limit;
+}
 
 /* Sends the record, now or in a pack. The caller has seen that the link has room. */
-FSP_INLINE void fsp_lane_add(struct fsp_lane *lane, struct fsp_outgoing out)
-{
-    if (lane->pack && lane->pack->length + fsp_outgoing_size(&out) <= lane->link->packet_limit) {
-        fsp_lane_pack(lane, &out);
-    } else {
-        const struct fsp_outgoing copy = out; /* so that `out` can stay in registers */
-        fsp_lane_add_slowly(lane, &copy);
-    }
-}
+void fsp_lane_add(struct fsp_lane *lane, const struct fsp_outgoing *out);
 
 /* Sends the pack, if there is one. */
 void fsp_lane_flush(struct fsp_lane *lane);

@@ -9,7 +9,7 @@
 #include "am/tickets.h"
 
 /* Null unless a peer may touch the range so. */
-static char *place_of(const struct fsp_record *record, uint64_t length, bool writes)
+FSP_INLINE char *place_of(const struct fsp_record *record, uint64_t length, bool writes)
 {
     if (FSP_UNLIKELY(!fsp_segment_holds(record->segment, record->offset, length)))
         return NULL;

@@ -8,6 +8,10 @@
 #include "am/tickets.h"
 #include "am/transfer.h"
 
+enum {
+    LONGEST_QUICK_PUT = 256 /* no conduit has a better way than a pack for these */
+};
+
 /* What is still to do. */
 struct operation {
     struct fsp_remote place;
@@ -84,16 +88,16 @@ FSP_INLINE void put_directly(const struct operation *put, char *there)
     fsp_copy(there, put->local, put->length);
 }
 
-FSP_INLINE void add_put(struct fsp_lane *lane, struct fsp_remote to, const void *from,
-                        size_t length, unsigned traits)
+FSP_INLINE struct fsp_outgoing put_record(struct fsp_remote to, const void *from, size_t length,
+                                          bool last)
 {
-    fsp_lane_add(lane, (struct fsp_outgoing){.record = record_for(FSP_RECORD_PUT, to),
-                                             .payload = from,
-                                             .length = length,
-                                             .traits = traits});
+    return (struct fsp_outgoing){.record = record_for(FSP_RECORD_PUT, to),
+                                 .payload = from,
+                                 .length = length,
+                                 .traits = FSP_URGENT | FSP_STORES | (last ? FSP_WANTS_ACK : 0)};
 }
 
-static bool put_in_pieces(struct operation *put, struct fsp_lane *lane)
+static bool put_over_lane(struct operation *put, struct fsp_lane *lane)
 {
     while (fsp_link_has_room(lane->link)) {
         size_t length = put->length;
@@ -105,8 +109,9 @@ static bool put_in_pieces(struct operation *put, struct fsp_lane *lane)
             return false;
         if (status == FSP_UNSUPPORTED) {
             length = FSP_MIN(length, fsp_link_payload_limit(lane->link));
-            add_put(lane, put->place, put->local, length,
-                    FSP_URGENT | FSP_STORES | (length == put->length ? FSP_WANTS_ACK : 0));
+            const struct fsp_outgoing out =
+                put_record(put->place, put->local, length, length == put->length);
+            fsp_lane_add(lane, &out);
         }
         if (!advance(put, length))
             return true;
@@ -114,20 +119,8 @@ static bool put_in_pieces(struct operation *put, struct fsp_lane *lane)
     return false;
 }
 
-FSP_INLINE bool put_over_lane(struct operation *put, struct fsp_lane *lane)
-{
-    if (put->length > FSP_SMALLEST_PACKET_LIMIT / 2) {
-        struct operation rest = *put; /* so that a small put stays in registers */
-        const bool issued = put_in_pieces(&rest, lane);
-        *put = rest;
-        return issued;
-    }
-    add_put(lane, put->place, put->local, put->length, FSP_URGENT | FSP_STORES | FSP_WANTS_ACK);
-    return true;
-}
-
-void fsp_put_start(struct fsp_context *context, struct fsp_remote to, const void *from,
-                   size_t length, struct fsp_counter *done)
+static FSP_NOINLINE void start_put(struct fsp_context *context, struct fsp_remote to,
+                                   const void *from, size_t length, struct fsp_counter *done)
 {
     if (length > 0)
         issue(
@@ -136,10 +129,26 @@ void fsp_put_start(struct fsp_context *context, struct fsp_remote to, const void
             put_directly, put_over_lane);
 }
 
+FSP_INLINE bool try_to_pack_put(struct fsp_context *context, struct fsp_remote to, const void *from,
+                                size_t length)
+{
+    const struct fsp_outgoing out = put_record(to, from, length, true);
+    return length > 0 && length <= LONGEST_QUICK_PUT && fsp_route_try_to_pack(context, to.rank, &out);
+}
+
+void fsp_put_start(struct fsp_context *context, struct fsp_remote to, const void *from,
+                   size_t length, struct fsp_counter *done)
+{
+    if (!try_to_pack_put(context, to, from, length))
+        start_put(context, to, from, length, done);
+}
+
 void fsp_put(struct fsp_context *context, struct fsp_remote to, const void *from, size_t length)
 {
+    if (try_to_pack_put(context, to, from, length))
+        return;
     struct fsp_counter done = {0};
-    fsp_put_start(context, to, from, length, &done);
+    start_put(context, to, from, length, &done);
     if (FSP_UNLIKELY(!fsp_counter_done(&done)))
         fsp_counter_wait(&done);
 }
@@ -155,10 +164,10 @@ static enum fsp_status add_get(struct fsp_lane *lane, const struct operation *ge
     record.ticket = fsp_ticket_take(get->place.rank, get->local, length, counter_of(get, lane));
     if (record.ticket == FSP_NO_TICKET)
         return FSP_AGAIN;
-    fsp_lane_add(lane, (struct fsp_outgoing){.record = record,
-                                             .payload = &length,
-                                             .length = sizeof length,
-                                             .traits = FSP_URGENT});
+    fsp_lane_add(lane, &(struct fsp_outgoing){.record = record,
+                                              .payload = &length,
+                                              .length = sizeof length,
+                                              .traits = FSP_URGENT});
     return FSP_OK;
 }
 
@@ -210,46 +219,56 @@ FSP_INLINE void apply_directly(const struct operation *operation, char *there)
         fsp_copy(operation->local, &old, operation->atomic->width);
 }
 
-FSP_INLINE bool apply_over_lane(struct operation *operation, struct fsp_lane *lane)
+_Static_assert(offsetof(struct fsp_atomic, expected) ==
+                   offsetof(struct fsp_atomic, operand) + sizeof(uint64_t),
+               "the two travel together");
+
+FSP_INLINE struct fsp_outgoing atomic_record(struct fsp_remote word,
+                                             const struct fsp_atomic *atomic)
 {
-    const struct fsp_atomic *atomic = operation->atomic;
-    const uint64_t operands[] = {atomic->operand, atomic->expected};
-    struct fsp_record record = record_for(FSP_RECORD_ATOMIC, operation->place);
-    record.detail = (uint8_t)atomic->op;
-    record.count = (uint8_t)atomic->width;
+    return (struct fsp_outgoing){
+        .record = {.kind = FSP_RECORD_ATOMIC,
+                   .segment = (uint8_t)word.segment,
+                   .detail = (uint8_t)atomic->op,
+                   .count = (uint8_t)atomic->width,
+                   .offset = word.offset},
+        .payload = (const char *)atomic + offsetof(struct fsp_atomic, operand),
+        .length = (atomic->op == FSP_ATOMIC_COMPARE_SWAP ? 2 : 1) * sizeof(uint64_t),
+        .traits = FSP_URGENT | FSP_STORES | FSP_WANTS_ACK,
+    };
+}
+
+static bool apply_over_lane(struct operation *operation, struct fsp_lane *lane)
+{
+    struct fsp_outgoing out = atomic_record(operation->place, operation->atomic);
     if (operation->local) {
-        record.ticket = fsp_ticket_take(operation->place.rank, operation->local, atomic->width,
-                                        counter_of(operation, lane));
-        if (record.ticket == FSP_NO_TICKET)
+        out.record.ticket = fsp_ticket_take(operation->place.rank, operation->local,
+                                            operation->atomic->width, counter_of(operation, lane));
+        if (out.record.ticket == FSP_NO_TICKET)
             return false;
     }
-    fsp_lane_add(lane, (struct fsp_outgoing){
-                           .record = record,
-                           .payload = operands,
-                           .length = atomic->op == FSP_ATOMIC_COMPARE_SWAP ? sizeof operands
-                                                                           : sizeof operands[0],
-                           .traits = FSP_URGENT | FSP_STORES | FSP_WANTS_ACK,
-                       });
+    fsp_lane_add(lane, &out);
     return true;
+}
+
+static FSP_NOINLINE void start_atomic(struct fsp_context *context, struct operation operation)
+{
+    issue(context, operation, apply_directly, apply_over_lane);
 }
 
 void fsp_atomic_post(struct fsp_context *context, struct fsp_remote word,
                      const struct fsp_atomic *atomic)
 {
-    issue(context, (struct operation){.place = word, .atomic = atomic}, apply_directly,
-          apply_over_lane);
-}
-
-static void start_fetch(struct fsp_context *context, struct operation fetch)
-{
-    issue(context, fetch, apply_directly, apply_over_lane);
+    const struct fsp_outgoing out = atomic_record(word, atomic);
+    if (!fsp_route_try_to_pack(context, word.rank, &out))
+        start_atomic(context, (struct operation){.place = word, .atomic = atomic});
 }
 
 void fsp_atomic_fetch_start(struct fsp_context *context, struct fsp_remote word,
                             const struct fsp_atomic *atomic, void *result, struct fsp_counter *done)
 {
-    start_fetch(context,
-                (struct operation){.place = word, .local = result, .atomic = atomic, .done = done});
+    start_atomic(context, (struct operation){
+                              .place = word, .local = result, .atomic = atomic, .done = done});
 }
 
 uint64_t fsp_atomic_fetch(struct fsp_context *context, struct fsp_remote word,
@@ -257,11 +276,11 @@ uint64_t fsp_atomic_fetch(struct fsp_context *context, struct fsp_remote word,
 {
     struct fsp_counter done = {0};
     uint64_t old = 0;
-    start_fetch(context, (struct operation){.place = word,
-                                            .local = (char *)&old,
-                                            .atomic = atomic,
-                                            .done = &done,
-                                            .at_once = true});
+    start_atomic(context, (struct operation){.place = word,
+                                             .local = (char *)&old,
+                                             .atomic = atomic,
+                                             .done = &done,
+                                             .at_once = true});
     if (fsp_counter_done(&done))
         return fsp_note_fetch(fsp_segments[word.segment].base + word.offset, old);
     fsp_counter_wait(&done);

@@ -47,3 +47,21 @@ FSP_INLINE void fsp_route_unlock_lane(struct fsp_lane *lane)
 {
     fsp_spinlock_release(&lane->context->lock);
 }
+
+/* The network's fast path, for a caller outside the gate: adds the record to an open pack, if it
+ * fits. */
+FSP_INLINE bool fsp_route_try_to_pack(struct fsp_context *context, uint32_t rank,
+                                      const struct fsp_outgoing *out)
+{
+    if (!atomic_load_explicit(&context->has_packs, memory_order_relaxed) ||
+        atomic_load_explicit(&context->quieting, memory_order_relaxed) || !fsp_gate_try_enter(rank))
+        return false;
+    fsp_spinlock_take(&context->lock);
+    struct fsp_lane *lane = context->lanes ? context->lanes[rank] : NULL;
+    const bool fits = lane && fsp_lane_pack_fits(lane, out);
+    if (FSP_LIKELY(fits))
+        fsp_lane_pack(lane, out);
+    fsp_spinlock_release(&context->lock);
+    fsp_gate_leave();
+    return fits;
+}
