@@ -1,6 +1,6 @@
 /* What a rank costs while it does nothing. Usage: idle [TEST...]
  *
- * PE 1 is measured, while PE 0 keeps it waiting for ten times BENCH_SECS. */
+ * PE 1 is measured, while PE 0 keeps it waiting for 25 times BENCH_SECS. */
 #include "bench.h"
 
 #include <errno.h>
@@ -64,7 +64,7 @@ static bool test_exists(const char *name)
 
 int main(int argc, char **argv)
 {
-    const double lateness = 10 * effort_from_environment().seconds;
+    const double lateness = 25 * effort_from_environment().seconds;
     const char *unknown = unknown_test(test_exists, argc, argv);
 
     shmem_init();

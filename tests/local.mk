@@ -6,7 +6,7 @@ PROGRAM_LINK_FLAGS = -pthread -no-install
 
 # Jobs run from an install, as users' do.
 .PHONY: stage
-stage: all
+stage: all-am
 	@$(MAKE) -s install prefix=$(abs_builddir)/stage >/dev/null
 
 clean-local:
