@@ -4,7 +4,7 @@
  * A greeting is the private data of a connection's request, and of the reply that accepts or
  * declines it. On an open connection, a Send is one packet, and puts and gets are RDMA Writes and
  * Reads. iWARP lets the side that accepted speak only once spoken to, so the side that connected
- * begins with an empty RDMA Write. */
+ * begins with an empty Send, which is no packet. */
 #pragma once
 
 #include "conduit/common/host_name.h"

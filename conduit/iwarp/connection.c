@@ -127,7 +127,8 @@ void fsp_connection_open(struct fsp_iwarp *iwarp, struct fsp_connection *connect
     setsockopt(connection->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     fsp_health_watch(connection->fd, timeout);
     fsp_stream_start(&connection->stream, connection->fd, iwarp->buffers, &iwarp->user, &terms);
-    fsp_stream_flush(&connection->stream);
+    if (terms.speaks_first) /* an adapter does not tell its host of the empty Write before this */
+        fsp_stream_send(&connection->stream, &(struct fsp_packet){0});
     fsp_connection_watch(iwarp, connection,
                          EPOLLIN | (fsp_stream_has_output(&connection->stream) ? EPOLLOUT : 0));
     fsp_iwarp_set_state(iwarp, connection->peer, FSP_LINK_OPEN);

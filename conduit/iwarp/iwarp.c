@@ -39,7 +39,8 @@ static void deliver(struct fsp_rdmap *rdmap, const void *packet, size_t length)
     struct fsp_iwarp *iwarp = FSP_CONTAINER_OF(rdmap->user, struct fsp_iwarp, user);
     const struct fsp_connection *connection =
         FSP_CONTAINER_OF(rdmap, struct fsp_connection, stream.rdmap);
-    iwarp->host->deliver(&iwarp->conduit, connection->peer->rank, packet, length);
+    if (FSP_LIKELY(length > 0))
+        iwarp->host->deliver(&iwarp->conduit, connection->peer->rank, packet, length);
 }
 
 /* Software pins nothing, so each segment is one region. Its STag is new in each epoch. */
