@@ -28,6 +28,7 @@ include tests/bench/local.mk
 include tests/cli/local.mk
 include tests/collectives/local.mk
 include tests/conduit/local.mk
+include tests/fuzz/local.mk
 include tests/iwarp/local.mk
 include tests/nas/local.mk
 include tests/shmem/local.mk

@@ -1,0 +1,18 @@
+# libFuzzer targets. NAME.c is a target, and NAME.seeds its first inputs, one a line, with printf's
+# escapes. The sources that NAME.fuzz lists here are instrumented; the rest come from the library.
+FUZZ_CC = clang
+FUZZ_FLAGS = -std=gnu11 -O1 -g -pthread -fsanitize=fuzzer,address,undefined \
+	-fno-sanitize-recover=all
+
+tests/fuzz/%.fuzz: tests/fuzz/%.c libfsp.la
+	@$(MKDIR_P) $(@D)
+	$(AM_V_CCLD)$(FUZZ_CC) $(FUZZ_FLAGS) -I. $(AM_CPPFLAGS) -o $@ $(filter %.c,$^) .libs/libfsp.a \
+		$(libfsp_la_LIBADD)
+
+TESTS += tests/fuzz/lab
+EXTRA_DIST += tests/fuzz
+CLEANFILES += tests/fuzz/*.fuzz
+
+tests/fuzz/mpa.fuzz: conduit/iwarp/mpa.c conduit/common/greeting.c conduit/common/host_name.c
+tests/fuzz/rdmap.fuzz: conduit/iwarp/inbound.c conduit/iwarp/outbound.c
+tests/fuzz/address.fuzz: conduit/common/ip.c conduit/common/host_name.c
