@@ -27,3 +27,5 @@ libfsp_la_SOURCES += \
 	runtime/collectives/reduce.c \
 	runtime/collectives/request.c runtime/collectives/request.h \
 	runtime/collectives/scan.c
+
+include runtime/checkpoint/image/local.mk

@@ -26,6 +26,7 @@ include tests/am/local.mk
 include tests/base/local.mk
 include tests/bench/local.mk
 include tests/cli/local.mk
+include tests/image/local.mk
 include tests/collectives/local.mk
 include tests/conduit/local.mk
 include tests/fuzz/local.mk

@@ -58,12 +58,13 @@ struct fsp_image_request {
      * they may move together, and a folder may be renamed until another image refers into it. */
     const char *previous;
     bool compress;
+    uint64_t tag; /* comes back in the summary */
 
     const struct fsp_image_segment *segments;
     size_t segment_count;
     const struct fsp_image_range *reservations; /* come back as PROT_NONE, with no contents */
     size_t reservation_count;
-    const int *omitted_descriptors; /* are closed after a restart; negative ones are ignored */
+    const int *omitted_descriptors; /* are left free after a restart; negative ones are ignored */
     size_t omitted_count;
 
     struct fsp_image_progress progress; /* called while the threads are frozen */
@@ -95,7 +96,7 @@ enum fsp_status fsp_image_rewind_files(const char *folder);
 void fsp_image_thaw(void);
 
 /* If `keep` and the save succeeded, makes the file and its name durable; otherwise, or if that
- * fails, removes it. After a restart it touches no file. */
+ * fails, removes it. After a restart it touches no file. It does not allocate. */
 enum fsp_status fsp_image_finish(bool keep);
 
 /* Whether fsp_image_prepare would refuse this build or the settings, so that a job can say so at
@@ -108,6 +109,7 @@ enum fsp_status fsp_image_probe(void);
 struct fsp_image_summary {
     uint32_t version;
     uint32_t threads;
+    uint64_t tag;
     int64_t saved_at; /* nanoseconds since 1970 */
     uint64_t memory_bytes;
     uint64_t file_bytes;
@@ -117,7 +119,8 @@ struct fsp_image_summary {
     char earlier[FSP_IMAGE_MOST_EARLIER][FSP_IMAGE_NAME_SIZE]; /* relative to the image's folder */
 };
 
-/* Reads and checks the description, but no page. `earlier` is all that the image depends on. */
+/* Reads and checks the description, but no page, and does not allocate. `earlier` is all that
+ * the image depends on. */
 enum fsp_status fsp_image_summarize(const char *path, struct fsp_image_summary *summary);
 
 /* Checks every byte that a restart would read, in earlier files too. `progress` may be null. */

@@ -1,0 +1,24 @@
+/* Keeps the program's monotonic clocks running on after a restart under another boot. From then on
+ * they differ from the kernel's by an offset. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <time.h>
+
+/* Around a save, while the other threads are frozen. */
+void fsp_clocks_note(void);
+void fsp_clocks_restore(const void *vdso);
+
+/* Whether code at this address is reading the kernel's clock, which a restart would spoil. */
+bool fsp_clocks_are_read_at(uintptr_t address);
+
+/* A time on the program's clock, as the kernel counts it. */
+struct timespec fsp_time_for_kernel(clockid_t clock, const struct timespec *time);
+
+/* The same for a deadline that this thread is about to wait for, or null. The result follows any
+ * restart that comes before the thread's next call. */
+const struct timespec *fsp_deadline_for_kernel(clockid_t clock, const struct timespec *deadline);
+
+/* Each thread calls this after fsp_clocks_restore. */
+void fsp_deadline_renew(void);

@@ -1,0 +1,403 @@
+/* Sorts each descriptor into a kind of file. Nothing here opens and closes a file that the program
+ * has open, since that would drop its POSIX locks. */
+#include "runtime/checkpoint/image/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "runtime/checkpoint/image/appended.h"
+#include "runtime/checkpoint/image/fingerprint.h"
+#include "runtime/checkpoint/image/inherited.h"
+#include "runtime/checkpoint/image/io.h"
+#include "runtime/checkpoint/image/locks.h"
+#include "runtime/checkpoint/image/sockets.h"
+
+#define DELETED " (deleted)"
+
+/* A descriptor, or else a file that is known only by its name. */
+struct candidate {
+    int fd;
+    int flags;
+    struct stat status;
+    struct fsp_file_record file;
+    char path[PATH_MAX];
+};
+
+static bool is_writable(int flags)
+{
+    return (flags & O_ACCMODE) != O_RDONLY;
+}
+
+/* /dev/null, zero, full, random and urandom. */
+static bool is_stateless_device(const struct stat *status)
+{
+    const unsigned number = minor(status->st_rdev);
+    return S_ISCHR(status->st_mode) && major(status->st_rdev) == 1 &&
+           (number == 3 || number == 5 || (number >= 7 && number <= 9));
+}
+
+static bool is_made_up_by_the_kernel(int fd)
+{
+    struct statfs system;
+    return fstatfs(fd, &system) == 0 &&
+           (system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC ||
+            system.f_type == CGROUP_SUPER_MAGIC || system.f_type == CGROUP2_SUPER_MAGIC);
+}
+
+static enum fsp_status refuse(const struct candidate *candidate, const char *what)
+{
+    return fsp_fail(FSP_UNSUPPORTED, "cannot save descriptor %d (%s): it is %s", candidate->fd,
+                    candidate->path, what);
+}
+
+static void rename_own_proc_file(char path[PATH_MAX])
+{
+    char own[32];
+    char rest[PATH_MAX];
+    const int length = snprintf(own, sizeof own, "/proc/%d/", getpid());
+    if (fsp_starts_with(path, own) &&
+        snprintf(rest, sizeof rest, "/proc/self/%s", path + length) < PATH_MAX)
+        memcpy(path, rest, sizeof rest);
+}
+
+static enum fsp_status classify_regular(struct candidate *candidate)
+{
+    struct fsp_file_record *file = &candidate->file;
+    char *path = candidate->path;
+    struct stat named;
+    if (is_made_up_by_the_kernel(candidate->fd)) {
+        file->kind = FSP_FILE_PATH;
+        file->optional = true;
+        rename_own_proc_file(path);
+    } else if (stat(path, &named) == 0 && named.st_ino == candidate->status.st_ino &&
+               !strstr(path, "/.nfs")) { /* as NFS calls a file that is deleted but open */
+        file->kind = is_writable(candidate->flags) ? FSP_FILE_OUTPUT : FSP_FILE_INPUT;
+    } else if (fsp_starts_with(path, "/memfd:")) {
+        file->kind = FSP_FILE_MEMORY;
+        *(strstr(path, DELETED) ?: path + strlen(path)) = '\0';
+        memmove(path, path + strlen("/memfd:"), strlen(path) - strlen("/memfd:") + 1);
+    } else if (fsp_starts_with(path, "/dev/shm/") || path[0] != '/') {
+        return refuse(candidate, "memory that other processes may share");
+    } else {
+        file->kind = FSP_FILE_DELETED;
+        strrchr(path, '/')[1] = '\0';
+    }
+    return FSP_OK;
+}
+
+static enum fsp_status find_other_end(void *context, int fd)
+{
+    const struct candidate *pipe = context;
+    struct stat status;
+    const bool found = fstat(fd, &status) == 0 && status.st_ino == pipe->status.st_ino &&
+                       status.st_dev == pipe->status.st_dev &&
+                       is_writable(fcntl(fd, F_GETFL)) != is_writable(pipe->flags);
+    return found ? FSP_AGAIN : FSP_OK;
+}
+
+static enum fsp_status classify_pipe(struct candidate *candidate)
+{
+    int held = 0;
+    if (candidate->path[0] == '/')
+        return refuse(candidate, "a named pipe");
+    if (fsp_each_number(FSP_DESCRIPTOR_FOLDER, find_other_end, candidate) != FSP_AGAIN)
+        return refuse(candidate, "a pipe whose other end is not in this process");
+    ioctl(candidate->fd, FIONREAD, &held);
+    candidate->file.kind = FSP_FILE_PIPE;
+    candidate->file.size = (uint64_t)held;
+    candidate->file.detail = (uint64_t)fcntl(candidate->fd, F_GETPIPE_SZ);
+    return FSP_OK;
+}
+
+/* Older kernels do not say. A semaphore gives up one at a time, and what is taken goes back. */
+static bool is_semaphore(int fd, uint64_t count)
+{
+    uint64_t added = count < 2 ? 2 : 0;
+    uint64_t taken = 0;
+    if (write(fd, &added, sizeof added) < 0 || read(fd, &taken, sizeof taken) < 0)
+        return false;
+    const bool semaphore = taken == 1;
+    if (semaphore && added)
+        (void)!read(fd, &taken, sizeof taken);
+    else
+        (void)!write(fd, &(uint64_t){taken - added}, sizeof taken);
+    return semaphore;
+}
+
+static void classify_event(struct candidate *candidate)
+{
+    char text[512];
+    fsp_read_text(text, sizeof text, FSP_PROC "fdinfo/%d", candidate->fd);
+    const char *semaphore = fsp_field(text, "eventfd-semaphore:");
+    candidate->file.kind = FSP_FILE_EVENT;
+    candidate->file.size = fsp_number_field(text, "eventfd-count:", 16);
+    candidate->file.detail =
+        *semaphore ? *semaphore == '1' : is_semaphore(candidate->fd, candidate->file.size);
+}
+
+static enum fsp_status classify_own(struct candidate *candidate)
+{
+    const mode_t mode = candidate->status.st_mode;
+    if (candidate->path[0] == '/' &&
+        (is_stateless_device(&candidate->status) || S_ISDIR(mode) || candidate->flags & O_PATH))
+        candidate->file.kind = FSP_FILE_PATH;
+    else if (strcmp(candidate->path, "anon_inode:[eventfd]") == 0)
+        classify_event(candidate);
+    else if (S_ISSOCK(mode))
+        return refuse(candidate, fsp_socket_describe(candidate->fd).text);
+    else if (S_ISFIFO(mode))
+        return classify_pipe(candidate);
+    else if (S_ISCHR(mode) || S_ISBLK(mode))
+        return refuse(candidate, "a device with state");
+    else if (S_ISREG(mode) && !fsp_starts_with(candidate->path, "anon_inode:"))
+        return classify_regular(candidate);
+    else
+        return refuse(candidate, "a kernel object that cannot be restored");
+    return FSP_OK;
+}
+
+/* The program may not even know of such a descriptor, so it never stops a save or a restart. Others
+ * may write to its file, which is therefore never cut, and only appended to. */
+static void classify_inherited(struct candidate *candidate)
+{
+    struct fsp_file_record *file = &candidate->file;
+    if (classify_own(candidate) != FSP_OK || file->kind > FSP_FILE_PATH)
+        *file = (struct fsp_file_record){.kind = FSP_FILE_LOST};
+    if (file->kind == FSP_FILE_OUTPUT) {
+        file->kind = FSP_FILE_PATH;
+        candidate->flags |= O_APPEND;
+    }
+    file->optional = true;
+}
+
+static enum fsp_status classify(struct candidate *candidate)
+{
+    const int stream = fsp_inherited_stream(candidate->fd, &candidate->status);
+    if (stream >= 0 && (stream == candidate->fd || !is_stateless_device(&candidate->status))) {
+        candidate->file =
+            (struct fsp_file_record){.kind = FSP_FILE_STREAM, .size = (uint64_t)stream};
+        fsp_inherited_stream_is_at(stream, candidate->fd);
+    } else if (fsp_is_inherited_descriptor(candidate->fd, &candidate->status)) {
+        classify_inherited(candidate);
+    } else {
+        return classify_own(candidate);
+    }
+    return FSP_OK;
+}
+
+uint32_t fsp_files_find(const struct fsp_description *description, dev_t device, ino_t inode)
+{
+    for (uint32_t i = 0; i < description->process.file_count; i++)
+        if (description->files[i].inode == inode && description->files[i].device == device)
+            return i;
+    return FSP_NO_FILE;
+}
+
+static uint64_t fingerprint(const struct candidate *candidate)
+{
+    const int fd = candidate->fd >= 0 ? candidate->fd : open(candidate->path, O_RDONLY | O_CLOEXEC);
+    const uint64_t result = fsp_fingerprint(fd, candidate->file.size);
+    if (fd != candidate->fd)
+        close(fd);
+    return result;
+}
+
+/* A file that is both read and written is one output. */
+static enum fsp_status add_file(struct fsp_description *description, struct candidate *candidate,
+                                uint32_t *index)
+{
+    struct fsp_file_record *file = &candidate->file;
+    if (file->kind == FSP_FILE_INPUT || file->kind == FSP_FILE_OUTPUT ||
+        fsp_file_has_contents(file)) {
+        file->device = candidate->status.st_dev;
+        file->inode = candidate->status.st_ino;
+        *index = fsp_files_find(description, file->device, file->inode);
+        if (*index != FSP_NO_FILE) {
+            description->files[*index].optional &= file->optional;
+            if (file->kind == FSP_FILE_OUTPUT)
+                description->files[*index].kind = FSP_FILE_OUTPUT;
+            return FSP_OK;
+        }
+        if (file->kind != FSP_FILE_PIPE)
+            file->size = (uint64_t)candidate->status.st_size;
+        file->modified = fsp_modification_time(&candidate->status);
+    }
+    if (file->kind == FSP_FILE_INPUT)
+        file->detail = fingerprint(candidate);
+    if (fsp_file_has_contents(file))
+        description->expected_bytes += (uint64_t)candidate->status.st_blocks * 512;
+
+    if (description->process.file_count == FSP_MOST_FILES)
+        return fsp_fail(FSP_UNSUPPORTED, "cannot save more than %d files", FSP_MOST_FILES);
+    FSP_TRY(fsp_describe_text(description, candidate->path, &file->path));
+    *index = description->process.file_count++;
+    description->files[*index] = *file;
+    description->file_descriptors[*index] = candidate->fd;
+    return FSP_OK;
+}
+
+static enum fsp_status add_named(struct fsp_description *description, const char *path,
+                                 const struct stat *status, struct fsp_file_record file,
+                                 uint32_t *index)
+{
+    struct candidate candidate = {.fd = -1, .status = *status, .file = file};
+    snprintf(candidate.path, sizeof candidate.path, "%s", path);
+    return add_file(description, &candidate, index);
+}
+
+enum fsp_status fsp_files_add_mapped(struct fsp_description *description, const char *path,
+                                     const struct stat *status, bool writable, uint32_t *index)
+{
+    const struct fsp_file_record file = {.kind = writable ? FSP_FILE_OUTPUT : FSP_FILE_INPUT};
+    return add_named(description, path, status, file, index);
+}
+
+static enum fsp_status add_closed_log(void *context, const char *path)
+{
+    struct fsp_description *description = context;
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return FSP_OK;
+    uint32_t index = fsp_files_find(description, status.st_dev, status.st_ino);
+    const int fd = index == FSP_NO_FILE ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
+    if (fd >= 0) {
+        const bool is_stream = fsp_inherited_stream(fd, &status) >= 0;
+        fdatasync(fd);
+        close(fd);
+        if (is_stream)
+            return FSP_OK;
+    }
+    const struct fsp_file_record file = {.kind = FSP_FILE_OUTPUT, .optional = true};
+    return add_named(description, path, &status, file, &index);
+}
+
+/* Descriptors that share an offset share their flags too. kcmp would need more than it is given
+ * in most containers. */
+static bool are_copies(int fd, int other)
+{
+    const int flags = fcntl(fd, F_GETFL);
+    if (flags != fcntl(other, F_GETFL) || fcntl(fd, F_SETFL, flags ^ O_NONBLOCK) != 0)
+        return false;
+    const bool followed = fcntl(other, F_GETFL) != flags;
+    fcntl(fd, F_SETFL, flags);
+    return followed;
+}
+
+static int find_original(const struct fsp_description *description,
+                         const struct fsp_descriptor_record *descriptor)
+{
+    const uint32_t kind = description->files[descriptor->file].kind;
+    if (kind == FSP_FILE_STREAM || kind == FSP_FILE_LOST)
+        return descriptor->number;
+    for (uint32_t i = 0; i < description->process.descriptor_count; i++) {
+        const struct fsp_descriptor_record *other = &description->descriptors[i];
+        const bool may_be =
+            other->file == descriptor->file ||
+            (other->file != FSP_NO_FILE && description->files[other->file].kind == kind &&
+             (kind == FSP_FILE_PATH || kind == FSP_FILE_EVENT));
+        if (may_be && are_copies(descriptor->number, other->number))
+            return other->number;
+    }
+    return descriptor->number;
+}
+
+static enum fsp_status add_descriptor(struct fsp_description *description,
+                                      const struct fsp_descriptor_record *descriptor)
+{
+    uint32_t *count = &description->process.descriptor_count;
+    if (*count == FSP_MOST_DESCRIPTORS)
+        return fsp_fail(FSP_UNSUPPORTED, "cannot save more than %d descriptors",
+                        FSP_MOST_DESCRIPTORS);
+    description->descriptors[(*count)++] = *descriptor;
+    return FSP_OK;
+}
+
+static bool is_the_writers(const struct fsp_writer *writer, int fd)
+{
+    const struct fsp_image *previous = &writer->previous.image;
+    for (uint32_t i = 0; i < previous->source_count; i++)
+        if (previous->sources[i].fd == fd)
+            return true;
+    return fd == writer->fd;
+}
+
+static bool is_omitted(const struct fsp_image_request *request, int fd)
+{
+    for (size_t i = 0; i < request->omitted_count; i++)
+        if (request->omitted_descriptors[i] == fd)
+            return true;
+    return false;
+}
+
+static enum fsp_status examine(struct candidate *candidate, int fd)
+{
+    *candidate = (struct candidate){.fd = fd, .flags = fcntl(fd, F_GETFL)};
+    if (fstat(fd, &candidate->status) != 0 ||
+        readlink(fsp_descriptor_link(fd).path, candidate->path, sizeof candidate->path - 1) < 0)
+        return fsp_fail(FSP_FAILED, "cannot examine descriptor %d: %m", fd);
+    return classify(candidate);
+}
+
+static enum fsp_status describe_descriptor(void *context, int fd)
+{
+    struct fsp_writer *writer = context;
+    struct fsp_description *description = &writer->description;
+    struct fsp_descriptor_record descriptor = {.number = fd, .original = fd, .file = FSP_NO_FILE};
+    if (is_the_writers(writer, fd))
+        return FSP_OK;
+    if (is_omitted(writer->request, fd))
+        return add_descriptor(description, &descriptor);
+
+    struct candidate candidate;
+    FSP_TRY(examine(&candidate, fd));
+    FSP_TRY(add_file(description, &candidate, &descriptor.file));
+    descriptor.original = find_original(description, &descriptor);
+    descriptor.flags = (uint32_t)(candidate.flags | (fcntl(fd, F_GETFD) ? O_CLOEXEC : 0));
+    const off_t offset = lseek(fd, 0, SEEK_CUR);
+    descriptor.offset = (uint64_t)FSP_MAX(offset, 0);
+
+    /* If the host fails, a restart must still find all that had been written. */
+    if (candidate.file.kind == FSP_FILE_OUTPUT && fdatasync(fd) != 0 && errno != EINVAL)
+        return fsp_fail(FSP_FAILED, "cannot make %s durable: %m", candidate.path);
+    if (candidate.file.kind <= FSP_FILE_PATH && !candidate.file.optional &&
+        descriptor.original == fd)
+        FSP_TRY(fsp_locks_note(fd));
+    return add_descriptor(description, &descriptor);
+}
+
+static enum fsp_status describe_working_directory(struct fsp_description *description)
+{
+    char folder[PATH_MAX] = "";
+    struct stat status;
+    if (readlink(FSP_PROC "cwd", folder, sizeof folder - 1) < 0 ||
+        stat(FSP_PROC "cwd", &status) != 0)
+        return fsp_fail(FSP_FAILED, "cannot examine the working directory: %m");
+    if (status.st_nlink == 0)
+        return fsp_fail(FSP_UNSUPPORTED, "cannot save the working directory %s: it is gone",
+                        folder);
+    return fsp_describe_text(description, folder, &description->process.folder);
+}
+
+enum fsp_status fsp_files_describe(struct fsp_writer *writer)
+{
+    /* The segments come first, so that their pages keep their places from one image to the next. */
+    for (size_t i = 0; i < writer->request->segment_count; i++) {
+        struct candidate candidate;
+        uint32_t index;
+        if (writer->request->segments[i].fd < 0)
+            continue;
+        FSP_TRY(examine(&candidate, writer->request->segments[i].fd));
+        FSP_TRY(add_file(&writer->description, &candidate, &index));
+    }
+    fsp_inherited_prune();
+    fsp_locks_forget();
+    FSP_TRY(fsp_each_number(FSP_DESCRIPTOR_FOLDER, describe_descriptor, writer));
+    FSP_TRY(fsp_each_appended_file(add_closed_log, &writer->description));
+    return describe_working_directory(&writer->description);
+}

@@ -1,0 +1,15 @@
+/* Describes the open files of a frozen process, or names one that cannot come back. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "runtime/checkpoint/image/writer.h"
+
+enum fsp_status fsp_files_describe(struct fsp_writer *writer);
+
+/* The index of a file that has been described, or FSP_NO_FILE. */
+uint32_t fsp_files_find(const struct fsp_description *description, dev_t device, ino_t inode);
+
+/* Describes a file that is mapped shared, whether or not it is also open. */
+enum fsp_status fsp_files_add_mapped(struct fsp_description *description, const char *path,
+                                     const struct stat *status, bool writable, uint32_t *index);

@@ -1,0 +1,55 @@
+/* Hashes evenly spread samples of a file. */
+#include "runtime/checkpoint/image/fingerprint.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "base/clock.h"
+#include "runtime/checkpoint/image/io.h"
+
+enum {
+    SAMPLE_SIZE = 64 << 10,
+    MOST_SAMPLES = 1024,
+};
+
+static uint64_t count_samples(uint64_t size)
+{
+    return (size + SAMPLE_SIZE - 1) / SAMPLE_SIZE;
+}
+
+uint64_t fsp_fingerprint(int fd, uint64_t size)
+{
+    const uint64_t all = count_samples(size);
+    const uint64_t taken = FSP_MIN(all, MOST_SAMPLES);
+    _Alignas(4096) char sample[SAMPLE_SIZE]; /* the file may be open with O_DIRECT */
+    uint64_t fingerprint = 0;
+    for (uint64_t i = 0; i < taken; i++) {
+        const uint64_t index = i ? i * (all - 1) / (taken - 1) : 0;
+        const size_t got = fsp_read_at(fd, sample, sizeof sample, index * SAMPLE_SIZE);
+        fingerprint = XXH3_64bits_withSeed(sample, got, fingerprint);
+    }
+    return fingerprint;
+}
+
+int64_t fsp_modification_time(const struct stat *status)
+{
+    return (int64_t)((uint64_t)status->st_mtim.tv_sec * FSP_SECOND +
+                     (uint64_t)status->st_mtim.tv_nsec);
+}
+
+bool fsp_input_is_unchanged(const struct fsp_file_record *file, const char *path,
+                            const struct stat *status)
+{
+    if ((uint64_t)status->st_size != file->size)
+        return false;
+    /* Samples would miss most writes to a large file, so they vouch only for a copy of one. */
+    if (count_samples(file->size) > MOST_SAMPLES && status->st_ino == file->inode)
+        return fsp_modification_time(status) == file->modified;
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    const bool same = fsp_fingerprint(fd, file->size) == file->detail;
+    close(fd);
+    return same;
+}

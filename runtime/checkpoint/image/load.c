@@ -1,0 +1,153 @@
+/* Walks the table of pages, and reads neighbours together. */
+#include "runtime/checkpoint/image/load.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+#include <zstd.h>
+
+#include "base/cpu.h"
+#include "base/memory.h"
+
+#define CHUNK_SIZE (FSP_CHUNK_PAGES * FSP_PAGE_SIZE)
+
+/* The latest chunk from one source. Its pages may alternate with those of other sources. */
+struct unpacked_chunk {
+    uint64_t offset;
+    size_t size;
+    char bytes[CHUNK_SIZE];
+};
+
+struct loader {
+    const struct fsp_image *image;
+    const struct fsp_page_sink *sink;
+    uint64_t next_place;
+    uint32_t region;
+    ZSTD_DCtx *zstd;
+    struct fsp_page_record block[FSP_BLOCK_PAGES];
+    char run[CHUNK_SIZE];
+    char packed[CHUNK_SIZE];
+    struct unpacked_chunk unpacked[FSP_MOST_SOURCES];
+};
+
+/* Finds what the page at `place` belongs to, and gives all the rest of that as a run. */
+static bool find_owner(struct loader *loader, uint64_t place, struct fsp_page_run *run)
+{
+    const struct fsp_image *image = loader->image;
+    if (place >> FSP_FILE_PLACE_SHIFT) {
+        const uint32_t index = (uint32_t)(place >> FSP_FILE_PLACE_SHIFT) - 1;
+        const uint64_t offset = place - fsp_file_place(index);
+        if (index >= image->process->file_count || !fsp_file_has_contents(&image->files[index]))
+            return false;
+        const uint64_t size = fsp_align_up(image->files[index].size, FSP_PAGE_SIZE);
+        *run = (struct fsp_page_run){true, index, offset, size - offset};
+        return offset < size;
+    }
+    for (; loader->region < image->process->region_count; loader->region++) {
+        const struct fsp_region_record *region = &image->regions[loader->region];
+        const uint64_t end = region->start + region->size;
+        if (place < end) {
+            *run = (struct fsp_page_run){false, loader->region, place - region->start, end - place};
+            return place >= region->start && region->flags & FSP_REGION_HAS_PAGES;
+        }
+    }
+    return false;
+}
+
+static bool follows(const struct fsp_page_record *page, const struct fsp_page_record *before)
+{
+    return page->place == before->place + FSP_PAGE_SIZE && page->source == before->source &&
+           page->chunk_size == before->chunk_size &&
+           (page->chunk_size ? page->offset == before->offset && page->slot == before->slot + 1
+                             : page->offset == before->offset + FSP_PAGE_SIZE);
+}
+
+static enum fsp_status unpack(struct loader *loader, const struct fsp_page_record *first,
+                              char *bytes, size_t size)
+{
+    const struct fsp_source *source = &loader->image->sources[first->source];
+    struct unpacked_chunk *chunk = &loader->unpacked[first->source];
+    if (chunk->offset != first->offset) {
+        FSP_TRY(fsp_source_read(source, loader->packed, first->chunk_size, first->offset));
+        uint64_t checksum;
+        memcpy(&checksum, loader->packed, sizeof checksum);
+        const char *frame = loader->packed + sizeof checksum;
+        const size_t frame_size = first->chunk_size - sizeof checksum;
+        if (XXH3_64bits(frame, frame_size) != checksum)
+            return fsp_fail(FSP_INVALID, "%s is damaged: the chunk at byte %lu fails its checksum",
+                            source->path, first->offset);
+        if (!loader->zstd && !(loader->zstd = ZSTD_createDCtx()))
+            return fsp_fail(FSP_FAILED, "out of memory");
+        chunk->offset = first->offset;
+        chunk->size =
+            ZSTD_decompressDCtx(loader->zstd, chunk->bytes, CHUNK_SIZE, frame, frame_size);
+    }
+    if (ZSTD_isError(chunk->size) || first->slot * FSP_PAGE_SIZE + size > chunk->size)
+        return fsp_source_damaged(source, "a chunk does not hold the pages that it should");
+    memcpy(bytes, chunk->bytes + first->slot * FSP_PAGE_SIZE, size);
+    return FSP_OK;
+}
+
+static enum fsp_status load_run(struct loader *loader, const struct fsp_page_record *pages,
+                                const struct fsp_page_run *run)
+{
+    const struct fsp_page_sink *sink = loader->sink;
+    const struct fsp_source *source = &loader->image->sources[pages->source];
+    char *home = sink->locate ? sink->locate(sink->context, run) : NULL;
+    char *bytes = home ? home : loader->run;
+    FSP_TRY(pages->chunk_size ? unpack(loader, pages, bytes, run->size)
+                              : fsp_source_read(source, bytes, run->size, pages->offset));
+    for (size_t i = 0; i < run->size / FSP_PAGE_SIZE; i++)
+        if (XXH3_64bits(bytes + i * FSP_PAGE_SIZE, FSP_PAGE_SIZE) != pages[i].checksum)
+            return fsp_fail(FSP_INVALID, "%s is damaged: the page at byte %lu fails its checksum",
+                            source->path, pages[i].offset);
+    return home || !sink->store ? FSP_OK : sink->store(sink->context, run, bytes);
+}
+
+static enum fsp_status load_block(struct loader *loader, uint32_t block)
+{
+    FSP_TRY(fsp_image_read_block(loader->image, block, loader->block));
+    const struct fsp_page_record *const end = loader->block + loader->image->blocks[block].pages;
+    for (const struct fsp_page_record *pages = loader->block; pages < end;) {
+        struct fsp_page_run run;
+        if (pages->place < loader->next_place || !find_owner(loader, pages->place, &run))
+            return fsp_source_damaged(loader->image->sources, "a page belongs to nothing");
+        const size_t most = FSP_MIN(run.size, CHUNK_SIZE) / FSP_PAGE_SIZE;
+        size_t count = 1;
+        while (count < most && pages + count < end && follows(&pages[count], &pages[count - 1]))
+            count++;
+        run.size = count * FSP_PAGE_SIZE;
+        FSP_TRY(load_run(loader, pages, &run));
+        loader->next_place = pages[count - 1].place + 1;
+        pages += count;
+    }
+    return FSP_OK;
+}
+
+enum fsp_status fsp_image_load(const struct fsp_image *image, const struct fsp_page_sink *sink)
+{
+    struct loader *loader = fsp_allocate(sizeof *loader);
+    loader->image = image;
+    loader->sink = sink;
+    loader->next_place = 0;
+    loader->region = 0;
+    loader->zstd = NULL;
+    for (uint32_t i = 0; i < image->source_count; i++) {
+        loader->unpacked[i].offset = loader->unpacked[i].size = 0;
+        posix_fadvise(image->sources[i].fd, 0, 0, POSIX_FADV_SEQUENTIAL);
+    }
+
+    enum fsp_status status = FSP_OK;
+    uint64_t done = 0;
+    for (uint32_t block = 0; status == FSP_OK && block < image->process->block_count; block++) {
+        status = load_block(loader, block);
+        done += image->blocks[block].pages;
+        if (sink->progress && sink->progress->report)
+            sink->progress->report(sink->progress->context, done * FSP_PAGE_SIZE,
+                                   image->pages * FSP_PAGE_SIZE);
+    }
+    ZSTD_freeDCtx(loader->zstd);
+    free(loader);
+    return status;
+}

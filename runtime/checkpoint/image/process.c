@@ -1,0 +1,118 @@
+/* Notes it in the process's own memory, from which it is set again after a restart. */
+#include "runtime/checkpoint/image/process.h"
+
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+#include "runtime/checkpoint/image/inherited.h"
+#include "runtime/checkpoint/image/io.h"
+#include "runtime/checkpoint/image/processor.h"
+
+/* Programs raise these for themselves. Other limits are for the new launcher to set. */
+static const int raised_limits[] = {RLIMIT_STACK, RLIMIT_NOFILE};
+
+static struct rlimit limits[FSP_COUNT_OF(raised_limits)];
+static struct prctl_mm_map layout;
+static mode_t creation_mask;
+
+enum fsp_status fsp_process_probe(void)
+{
+    unsigned size;
+    if (prctl(PR_SET_MM, PR_SET_MM_MAP_SIZE, &size, 0, 0) != 0)
+        return fsp_fail(FSP_UNSUPPORTED,
+                        "checkpoints need a kernel with CONFIG_CHECKPOINT_RESTORE");
+    return FSP_OK;
+}
+
+static bool is_tolerated(void *context, pid_t child)
+{
+    *(pid_t *)context = child;
+    return fsp_is_inherited_child(child);
+}
+
+static enum fsp_status refuse_children(void)
+{
+    pid_t child = 0;
+    if (!fsp_each_child(is_tolerated, &child) || fsp_is_inherited_child(child))
+        return FSP_OK;
+    char name[32];
+    fsp_read_text(name, sizeof name, "/proc/%d/comm", child);
+    return fsp_fail(FSP_UNSUPPORTED, "cannot save the child process %d (%.*s)", child,
+                    (int)strcspn(name, "\n"), name);
+}
+
+static enum fsp_status note_layout(void)
+{
+    char text[2048];
+    fsp_read_text(text, sizeof text, FSP_PROC "stat");
+    uint64_t fields[52] = {0}; /* numbered as in proc(5) */
+    char *rest = strrchr(text, ')');
+    if (!rest)
+        return fsp_fail(FSP_FAILED, "cannot read " FSP_PROC "stat");
+    rest += strlen(") S");
+    for (size_t field = 4; field < FSP_COUNT_OF(fields); field++)
+        fields[field] = strtoull(rest, &rest, 10);
+    layout = (struct prctl_mm_map){
+        .start_code = fields[26],
+        .end_code = fields[27],
+        .start_stack = fields[28],
+        .start_data = fields[45],
+        .end_data = fields[46],
+        .start_brk = fields[47],
+        .brk = (uint64_t)FSP_KERNEL(SYS_brk, 0),
+        .arg_start = fields[48],
+        .arg_end = fields[49],
+        .env_start = fields[50],
+        .env_end = fields[51],
+        .exe_fd = UINT32_MAX,
+    };
+    return FSP_OK;
+}
+
+static enum fsp_status describe(struct fsp_description *description)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    description->process.saved_at = now.tv_sec * FSP_SECOND + now.tv_nsec;
+
+    char command[FSP_IMAGE_NAME_SIZE];
+    const size_t length = fsp_read_text(command, sizeof command, FSP_PROC "cmdline");
+    for (size_t i = 0; i + 1 < length; i++)
+        command[i] = command[i] ?: ' ';
+    FSP_TRY(fsp_describe_text(description, command, &description->process.command));
+
+    char features[FSP_CPU_FEATURES_SIZE];
+    fsp_cpu_features(features);
+    return fsp_describe_text(description, features, &description->process.cpu_features);
+}
+
+enum fsp_status fsp_process_note(struct fsp_description *description)
+{
+    FSP_TRY(refuse_children());
+    FSP_TRY(note_layout());
+    for (size_t i = 0; i < FSP_COUNT_OF(raised_limits); i++)
+        getrlimit(raised_limits[i], &limits[i]);
+    creation_mask = umask(0);
+    umask(creation_mask);
+    fsp_processor_note();
+    return describe(description);
+}
+
+enum fsp_status fsp_process_restore(void)
+{
+    if (prctl(PR_SET_MM, PR_SET_MM_MAP, &layout, sizeof layout, 0) != 0)
+        return fsp_fail(FSP_FAILED, "cannot tell the kernel where the program's heap is: %m");
+    for (size_t i = 0; i < FSP_COUNT_OF(raised_limits); i++) {
+        struct rlimit limit;
+        getrlimit(raised_limits[i], &limit);
+        limit.rlim_cur = FSP_MAX(limit.rlim_cur, FSP_MIN(limits[i].rlim_cur, limit.rlim_max));
+        setrlimit(raised_limits[i], &limit);
+    }
+    umask(creation_mask);
+    fsp_processor_adapt();
+    return FSP_OK;
+}

@@ -1,0 +1,202 @@
+/* Reads /proc/PID/smaps, and decides how each mapping will come back. Private ones come back as
+ * anonymous memory, code included, so that an image needs none of the files that it was run from.
+ */
+#include "runtime/checkpoint/image/regions.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "runtime/checkpoint/image/files.h"
+#include "runtime/checkpoint/image/io.h"
+
+struct mapping {
+    struct fsp_region_record region;
+    dev_t device;
+    ino_t inode;
+    uint64_t touched_bytes;
+    bool of_device;
+    char name[PATH_MAX];
+};
+
+struct survey {
+    struct fsp_description *description;
+    const struct fsp_image_request *request;
+    const void *own;
+    struct mapping mapping;
+};
+
+/* "start-end rwxp offset major:minor inode   name" */
+static void parse_heading(struct mapping *mapping, char *line)
+{
+    struct fsp_region_record *region = &mapping->region;
+    *region = (struct fsp_region_record){.start = strtoull(line, &line, 16), .file = FSP_NO_FILE};
+    region->size = strtoull(line + 1, &line, 16) - region->start;
+    region->protection = (line[1] == 'r' ? PROT_READ : 0) | (line[2] == 'w' ? PROT_WRITE : 0) |
+                         (line[3] == 'x' ? PROT_EXEC : 0);
+    region->flags = line[4] == 's' ? FSP_REGION_SHARED : 0;
+    region->offset = strtoull(line + 5, &line, 16);
+    const unsigned major = (unsigned)strtoul(line, &line, 16);
+    mapping->device = makedev(major, (unsigned)strtoul(line + 1, &line, 16));
+    mapping->inode = strtoull(line, &line, 10);
+    line += strspn(line, " ");
+    *(char *)mempcpy(mapping->name, line, strnlen(line, sizeof mapping->name - 1)) = '\0';
+    mapping->touched_bytes = 0;
+}
+
+static void parse_flags(struct mapping *mapping, const char *line)
+{
+    static const struct {
+        char name[4];
+        uint16_t flag;
+    } names[] = {
+        {" mw", FSP_REGION_MAY_WRITE},  {" gd", FSP_REGION_GROWS_DOWN},
+        {" nr", FSP_REGION_NO_RESERVE}, {" dd", FSP_REGION_NO_DUMP},
+        {" dc", FSP_REGION_NO_FORK},    {" wf", FSP_REGION_WIPE_ON_FORK},
+        {" hg", FSP_REGION_HUGE},       {" nh", FSP_REGION_NOT_HUGE},
+    };
+    for (size_t i = 0; i < FSP_COUNT_OF(names); i++)
+        if (strstr(line, names[i].name))
+            mapping->region.flags |= names[i].flag;
+    mapping->of_device = strstr(line, " io") || strstr(line, " pf");
+}
+
+static enum fsp_status add(struct fsp_description *description, struct fsp_region_record region,
+                           enum fsp_region_source source)
+{
+    const uint32_t index = description->process.region_count;
+    if (index == FSP_MOST_REGIONS)
+        return fsp_fail(FSP_UNSUPPORTED, "cannot save more than %d mappings", FSP_MOST_REGIONS);
+    if (region.file == FSP_NO_FILE)
+        region.offset = 0;
+    if (source != FSP_PAGES_NONE)
+        region.flags |= FSP_REGION_HAS_PAGES;
+    description->regions[index] = region;
+    description->region_sources[index] = (uint8_t)source;
+    description->process.region_count++;
+    return FSP_OK;
+}
+
+static enum fsp_status refuse(const struct mapping *mapping, const char *what)
+{
+    return fsp_fail(FSP_UNSUPPORTED, "cannot save the mapping of %s at %#lx: it is %s",
+                    mapping->name, mapping->region.start, what);
+}
+
+static enum fsp_status add_shared(struct fsp_description *description,
+                                  const struct mapping *mapping, struct fsp_region_record region)
+{
+    /* Only a child could share anonymous memory, and children are refused. */
+    if (strcmp(mapping->name, "/dev/zero (deleted)") == 0 ||
+        fsp_starts_with(mapping->name, "[anon_shmem:") ||
+        fsp_starts_with(mapping->name, "/anon_hugepage"))
+        return add(description, region, FSP_PAGES_ALL);
+
+    region.file = fsp_files_find(description, mapping->device, mapping->inode);
+    if (region.file != FSP_NO_FILE && fsp_file_has_contents(&description->files[region.file]))
+        return add(description, region, FSP_PAGES_NONE);
+    region.file = FSP_NO_FILE;
+
+    struct stat status;
+    const bool named = mapping->name[0] == '/' && stat(mapping->name, &status) == 0;
+    const bool may_write = region.flags & FSP_REGION_MAY_WRITE;
+    if (!named && (may_write || fsp_starts_with(mapping->name, "/SYSV")))
+        return refuse(mapping, "memory that other processes may share");
+
+    /* libc maps its tables of locales and character sets, which an upgrade replaces. */
+    if (!may_write && (!named || fsp_starts_with(mapping->name, "/usr/lib") ||
+                       strstr(mapping->name, "/gconv/") || strstr(mapping->name, "/locale/"))) {
+        region.flags &= (uint16_t)~FSP_REGION_SHARED;
+        return add(description, region, FSP_PAGES_ALL);
+    }
+    FSP_TRY(fsp_files_add_mapped(description, mapping->name, &status, may_write, &region.file));
+    return add(description, region, may_write ? FSP_PAGES_ALL : FSP_PAGES_NONE);
+}
+
+static enum fsp_status add_piece(struct fsp_description *description, const struct mapping *mapping,
+                                 struct fsp_region_record region)
+{
+    /* The vdso is kept as plain memory. With zeros for its data, it falls back on system calls. */
+    if (strcmp(mapping->name, "[vdso]") == 0)
+        return add(description, region, FSP_PAGES_ALL);
+    if (fsp_starts_with(mapping->name, "[vvar"))
+        return add(description, region, FSP_PAGES_NONE);
+
+    struct stat status;
+    const bool zeros = strcmp(mapping->name, "/dev/zero") == 0;
+    if (mapping->of_device || (!zeros && fsp_starts_with(mapping->name, "/dev/") &&
+                               stat(mapping->name, &status) == 0 && !S_ISREG(status.st_mode)))
+        return refuse(mapping, "a device's memory");
+    if (region.flags & FSP_REGION_SHARED)
+        return add_shared(description, mapping, region);
+    if (mapping->inode != 0 && !zeros) {
+        description->expected_bytes += region.size;
+        return add(description, region, FSP_PAGES_ALL);
+    }
+    description->expected_bytes += FSP_MIN(region.size, mapping->touched_bytes);
+    return add(description, region, mapping->touched_bytes ? FSP_PAGES_TOUCHED : FSP_PAGES_NONE);
+}
+
+/* Shortens `piece` so that it lies wholly in a reservation or outside all, and says which. */
+static bool is_reserved(const struct fsp_image_request *request, struct fsp_region_record *piece)
+{
+    for (size_t i = 0; i < request->reservation_count; i++) {
+        const uint64_t start = (uintptr_t)request->reservations[i].base;
+        const uint64_t end = fsp_align_up(start + request->reservations[i].size, FSP_PAGE_SIZE);
+        if (start <= piece->start && piece->start < end) {
+            piece->size = FSP_MIN(piece->size, end - piece->start);
+            return true;
+        }
+        if (piece->start < start && start < end)
+            piece->size = FSP_MIN(piece->size, start - piece->start);
+    }
+    return false;
+}
+
+static enum fsp_status add_mapping(const struct survey *survey)
+{
+    struct fsp_region_record rest = survey->mapping.region;
+    if (rest.start == (uintptr_t)survey->own || strcmp(survey->mapping.name, "[vsyscall]") == 0 ||
+        fsp_starts_with(survey->mapping.name, "[uprobes"))
+        return FSP_OK;
+    if (rest.start + rest.size > FSP_ADDRESS_LIMIT)
+        return refuse(&survey->mapping, "above the addresses that every kernel has");
+
+    while (rest.size > 0) {
+        struct fsp_region_record piece = rest;
+        if (is_reserved(survey->request, &piece)) {
+            piece.protection = PROT_NONE;
+            piece.flags = FSP_REGION_NO_RESERVE;
+            FSP_TRY(add(survey->description, piece, FSP_PAGES_NONE));
+        } else {
+            FSP_TRY(add_piece(survey->description, &survey->mapping, piece));
+        }
+        rest.start += piece.size;
+        rest.offset += piece.size;
+        rest.size -= piece.size;
+    }
+    return FSP_OK;
+}
+
+/* A mapping's fields begin with capitals, and the last of them is VmFlags. */
+static enum fsp_status take_line(void *context, char *line)
+{
+    struct survey *survey = context;
+    if (line[0] < 'A' || line[0] > 'Z') {
+        parse_heading(&survey->mapping, line);
+    } else if (fsp_starts_with(line, "Rss:") || fsp_starts_with(line, "Swap:")) {
+        survey->mapping.touched_bytes += strtoull(strchr(line, ':') + 1, NULL, 10) * FSP_KIB;
+    } else if (fsp_starts_with(line, "VmFlags:")) {
+        parse_flags(&survey->mapping, line);
+        return add_mapping(survey);
+    }
+    return FSP_OK;
+}
+
+enum fsp_status fsp_regions_describe(struct fsp_description *description,
+                                     const struct fsp_image_request *request, const void *own)
+{
+    struct survey survey = {.description = description, .request = request, .own = own};
+    return fsp_each_line(FSP_PROC "smaps", take_line, &survey);
+}

@@ -1,0 +1,8 @@
+/* Describes the address space of a frozen process. */
+#pragma once
+
+#include "runtime/checkpoint/image/description.h"
+
+/* The descriptors must have been described. `own` is a mapping of its own that is left out. */
+enum fsp_status fsp_regions_describe(struct fsp_description *description,
+                                     const struct fsp_image_request *request, const void *own);

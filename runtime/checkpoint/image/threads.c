@@ -1,0 +1,296 @@
+/* The stop signal, its handler, and the list of stopped threads. */
+#include "runtime/checkpoint/image/threads.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/settings.h"
+#include "base/sync.h"
+#include "runtime/checkpoint/image/clocks.h"
+#include "runtime/checkpoint/image/image.h"
+#include "runtime/checkpoint/image/interrupted.h"
+#include "runtime/checkpoint/image/io.h"
+#include "runtime/checkpoint/image/signals.h"
+#include "runtime/checkpoint/image/thread_ids.h"
+
+#define PATIENCE (60 * FSP_SECOND)
+#define PATIENCE_IF_DEAF (2 * FSP_SECOND)
+
+/* Stands in for the list while no freeze is under way, so that a late signal stops nothing. */
+#define RUNNING ((struct fsp_thread *)1)
+
+enum {
+    OUR_MARK = 0x46535021 /* in si_errno */
+};
+
+static _Atomic(struct fsp_thread *) stopped = RUNNING;
+static _Atomic uint32_t arrivals;
+static struct fsp_thread *saver;
+static pid_t saved_process;
+static struct fsp_vector_layout vector_layout;
+static struct fsp_signal_action displaced[NSIG];
+static uint64_t taken_signals;
+
+static void note_self(struct fsp_thread *self)
+{
+    self->pointer = fsp_thread_pointer();
+    self->id = gettid();
+    FSP_KERNEL(SYS_prctl, PR_GET_TID_ADDRESS, (long)&self->cleared_at_exit);
+    FSP_KERNEL(SYS_prctl, PR_GET_NAME, (long)self->name);
+    FSP_KERNEL(SYS_get_robust_list, 0, (long)&self->robust_list, (long)&self->robust_list_size);
+}
+
+static void restore_self(struct fsp_thread *self)
+{
+    const struct fsp_call rseq = fsp_call_for_rseq(true);
+    fsp_call_kernel(&rseq);
+    FSP_KERNEL(SYS_set_tid_address, self->cleared_at_exit);
+    FSP_KERNEL(SYS_set_robust_list, self->robust_list, self->robust_list_size);
+    FSP_KERNEL(SYS_prctl, PR_SET_NAME, (long)self->name);
+    if (self->context)
+        FSP_KERNEL(SYS_sigaltstack, (long)&self->context->uc_stack);
+    fsp_thread_id_restore();
+    self->new_id = gettid();
+}
+
+static void arrive(void)
+{
+    arrivals++;
+    fsp_futex_wake_all(&arrivals);
+}
+
+static bool join_list(struct fsp_thread *self)
+{
+    self->next = stopped;
+    while (self->next != RUNNING)
+        if (atomic_compare_exchange_weak(&stopped, &self->next, self))
+            return true;
+    return false;
+}
+
+static void await_release(struct fsp_thread *self)
+{
+    arrive();
+    while (!self->released)
+        fsp_futex_wait(&self->released, 0, FSP_FOREVER);
+}
+
+static FSP_NOINLINE void stop_here(struct fsp_thread *self)
+{
+    if (fsp_registers_save(&self->registers)) {
+        restore_self(self);
+        await_release(self);
+        fsp_deadline_renew();
+    } else if (join_list(self)) {
+        await_release(self);
+    }
+}
+
+static void on_stop_signal(int number, siginfo_t *info, void *context)
+{
+    if (info->si_code != SI_QUEUE || info->si_errno != OUR_MARK) {
+        if ((uintptr_t)displaced[number].handler > (uintptr_t)SIG_IGN)
+            displaced[number].handler(number, info, context);
+        return;
+    }
+    const int saved_errno = errno;
+    const struct fsp_vector_layout layout = vector_layout;
+    const struct fsp_interrupted interrupted =
+        fsp_interrupted_note(context, (uintptr_t)info->si_ptr);
+    if (!fsp_clocks_are_read_at(fsp_context_address(context))) { /* or it is asked again */
+        struct fsp_thread self = {.context = context};
+        note_self(&self);
+        stop_here(&self);
+    }
+    fsp_interrupted_finish(&interrupted, context);
+    errno = saved_errno;
+    if (memcmp(&layout, &vector_layout, sizeof layout) != 0)
+        fsp_context_return_converted(context, &layout, &vector_layout);
+}
+
+/* The handler stays, since a signal may arrive after the thaw. */
+static enum fsp_status install_handler(int number)
+{
+    const struct fsp_signal_action ours = fsp_signal_action_for(on_stop_signal);
+    struct fsp_signal_action before;
+    if (fsp_signal_exchange_action(number, NULL, &before) && before.handler != on_stop_signal)
+        displaced[number] = before;
+    taken_signals |= fsp_signal_bit(number);
+    return fsp_signal_exchange_action(number, &ours, NULL)
+               ? FSP_OK
+               : fsp_fail(FSP_FAILED, "cannot handle signal %d", number);
+}
+
+static struct fsp_thread *find_stopped(pid_t id)
+{
+    struct fsp_thread *thread = stopped;
+    while (thread && thread->id != id)
+        thread = thread->next;
+    return thread;
+}
+
+static uint32_t count_stopped(void)
+{
+    uint32_t count = 0;
+    for (const struct fsp_thread *thread = stopped; thread; thread = thread->next)
+        count++;
+    return count;
+}
+
+struct freeze {
+    int signal;
+    int64_t waited;
+};
+
+static enum fsp_status give_up_on(int thread, const char *status, const char *why)
+{
+    const char *name = fsp_field(status, "Name:");
+    return fsp_fail(FSP_UNSUPPORTED, "cannot stop thread %d (%.*s): it %s", thread,
+                    (int)strcspn(name, "\n"), name, why);
+}
+
+/* A thread that blocks the chosen signal gets libc's, which it cannot block through libc. One that
+ * is sent a signal twice just runs the handler twice. */
+static enum fsp_status ask_to_stop(void *context, int thread)
+{
+    const struct freeze *freeze = context;
+    char status[FSP_STATUS_SIZE];
+    if (thread == gettid() || find_stopped(thread) ||
+        !fsp_read_text(status, sizeof status, "/proc/self/task/%d/status", thread) ||
+        *fsp_field(status, "State:") == 'Z')
+        return FSP_OK;
+
+    const uint64_t blocked = fsp_number_field(status, "SigBlk:", 16);
+    const int number = blocked & fsp_signal_bit(freeze->signal) ? FSP_LIBC_SIGNAL : freeze->signal;
+    if (fsp_number_field(status, "SigPnd:", 16) & fsp_signal_bit(number)) {
+        if (freeze->waited > PATIENCE_IF_DEAF && blocked & fsp_signal_bit(number) &&
+            *fsp_field(status, "State:") == 'S' && !find_stopped(thread))
+            return give_up_on(thread, status, "blocks every signal, even libc's own");
+    } else {
+        if (number != freeze->signal)
+            FSP_TRY(install_handler(number));
+        siginfo_t info = {.si_signo = number, .si_code = SI_QUEUE, .si_errno = OUR_MARK};
+        info.si_ptr = (void *)fsp_interrupted_hint(thread);
+        if (FSP_KERNEL(SYS_rt_tgsigqueueinfo, getpid(), thread, number, (long)&info) == -EAGAIN)
+            return give_up_on(thread, status, "cannot be sent a signal; raise `ulimit -i`");
+    }
+    return freeze->waited > PATIENCE ? give_up_on(thread, status, "has not answered in a minute")
+                                     : FSP_OK;
+}
+
+/* Stopped threads start no others, so it matters that they are counted first. */
+static bool all_are_stopped(void)
+{
+    const uint32_t count = count_stopped();
+    char status[FSP_STATUS_SIZE];
+    fsp_read_text(status, sizeof status, "/proc/self/status");
+    const bool main_has_exited = *fsp_field(status, "State:") == 'Z';
+    return fsp_number_field(status, "Threads:", 10) == count + 1 + main_has_exited;
+}
+
+enum fsp_status fsp_threads_freeze(void)
+{
+    struct freeze freeze = {0};
+    FSP_TRY(fsp_stop_signal(&freeze.signal));
+    FSP_TRY(install_handler(freeze.signal));
+    vector_layout = fsp_vector_layout_here();
+    stopped = NULL;
+
+    /* Time is counted in pauses, so a process that was itself suspended does not give up. */
+    for (int64_t pause = 50 * FSP_MICROSECOND; !all_are_stopped();) {
+        const uint32_t before = arrivals;
+        const enum fsp_status status = fsp_each_number("/proc/self/task", ask_to_stop, &freeze);
+        if (status != FSP_OK) {
+            fsp_threads_thaw();
+            return status;
+        }
+        fsp_futex_wait(&arrivals, before, pause);
+        freeze.waited = arrivals == before ? freeze.waited + pause : 0;
+        pause = FSP_MIN(50 * FSP_MICROSECOND + freeze.waited / 64, 10 * FSP_MILLISECOND);
+    }
+    return FSP_OK;
+}
+
+void fsp_threads_thaw(void)
+{
+    struct fsp_thread *thread = atomic_exchange(&stopped, RUNNING);
+    while (thread && thread != RUNNING) {
+        struct fsp_thread *next = thread->next; /* once released, its stack is its own again */
+        thread->released = true;
+        fsp_futex_wake_all(&thread->released);
+        thread = next;
+    }
+}
+
+enum fsp_status fsp_threads_note(struct fsp_thread *self, uint32_t *count)
+{
+    if (stopped == RUNNING)
+        return fsp_fail(FSP_INVALID, "cannot save a process that is not frozen");
+    *self = (struct fsp_thread){.next = stopped};
+    note_self(self);
+    saver = self;
+    saved_process = getpid();
+    *count = count_stopped() + 1;
+    fsp_thread_id_note();
+
+    for (struct fsp_thread *thread = self; thread; thread = thread->next) {
+        char status[FSP_STATUS_SIZE];
+        fsp_read_text(status, sizeof status, "/proc/self/task/%d/status", thread->id);
+        thread->pending = fsp_number_field(status, "SigPnd:", 16);
+        const char *registers =
+            thread->context ? fsp_context_unsaved_registers(thread->context) : NULL;
+        if (registers)
+            return fsp_fail(FSP_UNSUPPORTED, "cannot save thread %d (%s): it is using %s",
+                            thread->id, thread->name, registers);
+    }
+    return fsp_thread_ids_check();
+}
+
+void fsp_threads_recreate(void)
+{
+    const struct fsp_thread *main_thread = NULL;
+    arrivals = 0;
+    /* The saver goes last, since this thread is borrowing its storage. */
+    for (const struct fsp_thread *next = stopped, *thread = NULL; thread != saver;) {
+        thread = next ? next : saver;
+        next = thread->next;
+        if (thread->id == saved_process) {
+            main_thread = thread;
+        } else if (fsp_registers_resume_in_new_thread(&thread->registers, thread->pointer) < 0) {
+            fsp_log("cannot restart: cannot create the program's threads; raise `ulimit -u`");
+            _exit(FSP_IMAGE_EXIT_REFUSED);
+        }
+    }
+    if (main_thread)
+        fsp_registers_resume(&main_thread->registers, main_thread->pointer);
+    FSP_KERNEL(SYS_exit, 0);
+    __builtin_unreachable();
+}
+
+bool fsp_threads_await_recreated(void)
+{
+    restore_self(saver);
+    const uint32_t count = count_stopped();
+    for (uint32_t seen; (seen = arrivals) < count;)
+        fsp_futex_wait(&arrivals, seen, FSP_FOREVER);
+    vector_layout = fsp_vector_layout_here();
+    return find_stopped(saved_process) != NULL;
+}
+
+void fsp_threads_resend_signals(void)
+{
+    for (const struct fsp_thread *thread = saver; thread; thread = thread->next)
+        fsp_signals_resend(thread->pending & ~taken_signals, thread->new_id);
+}
+
+pid_t fsp_threads_new_id(pid_t id)
+{
+    const struct fsp_thread *thread = id == saver->id ? saver : find_stopped(id);
+    return thread ? thread->new_id : 0;
+}

@@ -1,0 +1,49 @@
+/* Usage: tool restart|check|verify|summarize IMAGE [OLD=NEW]...
+ * The engine's other calls, as a command. A restart passes on the descriptor in PASSED_FD. */
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/settings.h"
+#include "runtime/checkpoint/image/image.h"
+
+static enum fsp_status summarize(const char *path)
+{
+    struct fsp_image_summary summary;
+    FSP_TRY(fsp_image_summarize(path, &summary));
+    printf("version %u\ntag %lu\nthreads %u\ncommand %s\n", summary.version, summary.tag,
+           summary.threads, summary.command);
+    for (uint32_t i = 0; i < summary.earlier_count; i++)
+        printf("earlier %s\n", summary.earlier[i]);
+    return FSP_OK;
+}
+
+static enum fsp_status perform(const char *verb, const struct fsp_image_restart *restart)
+{
+    FSP_TRY(fsp_settings_load(environ));
+    if (strcmp(verb, "restart") == 0)
+        return fsp_image_restart(restart);
+    if (strcmp(verb, "check") == 0)
+        return fsp_image_check(restart);
+    if (strcmp(verb, "verify") == 0)
+        return fsp_image_verify(restart->path, NULL);
+    return summarize(restart->path);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 3)
+        fsp_fatal("usage: tool restart|check|verify|summarize IMAGE [OLD=NEW]...");
+    const struct fsp_image_restart restart = {
+        .path = argv[2],
+        .path_maps = (const char *const *)argv + 3,
+        .descriptor_variables = (const char *const[]){"PASSED_FD", NULL},
+        .restorer = BUILD_DIR "/runtime/checkpoint/image/restorer/restorer",
+    };
+    const enum fsp_status status = perform(argv[1], &restart);
+    if (status == FSP_OK)
+        return 0;
+    fsp_log("%s", fsp_reason());
+    return status == FSP_INVALID ? FSP_IMAGE_EXIT_DAMAGED : FSP_IMAGE_EXIT_REFUSED;
+}
