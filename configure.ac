@@ -36,6 +36,17 @@ AC_DEFINE_UNQUOTED([HAVE_VERBS], [$have_verbs], [Whether the verbs module is bui
 AM_CONDITIONAL([HAVE_VERBS], [test $have_verbs = 1])
 AS_IF([test $have_verbs = 1], [module_transports="$module_transports rc ud"])
 
+AC_ARG_WITH([pmix], [AS_HELP_STRING([--without-pmix], [leave out support for PMIx launchers])],
+            [], [with_pmix=check])
+have_pmix=0
+AS_IF([test "$with_pmix" != no],
+      [PKG_CHECK_MODULES([PMIX], [pmix >= 4], [have_pmix=1],
+         [AS_IF([test "$with_pmix" = yes],
+                [AC_MSG_ERROR([PMIx 4 or later is missing; install libpmix-dev])])])])
+AC_DEFINE_UNQUOTED([HAVE_PMIX], [$have_pmix], [Whether the PMIx agent is built.])
+AM_CONDITIONAL([HAVE_PMIX], [test $have_pmix = 1])
+AS_IF([test $have_pmix = 1], [other_protocols=" PMIx"])
+
 PKG_CHECK_MODULES([CRITERION], [criterion], [have_criterion=yes], [have_criterion=no])
 AM_CONDITIONAL([HAVE_CRITERION], [test "$have_criterion" = yes])
 
@@ -60,6 +71,7 @@ Farspan $PACKAGE_VERSION
   compiler            $CC $CFLAGS
   libraries           shared: $enable_shared, static: $enable_static
   transports          shm iwarp$module_transports
+  launcher protocols  PMI-1$other_protocols
   tests (Criterion)   $have_criterion
   sanitizer           $with_sanitizer
 SUMMARY

@@ -1,4 +1,5 @@
-/* An encrypted stream of messages between two launchers that know one secret. It never blocks. */
+/* An encrypted stream of messages between two launchers, or two agents, that know one secret. It
+ * never blocks. */
 #pragma once
 
 #include <stdbool.h>

@@ -91,13 +91,12 @@ enum fsp_status fsp_endpoint_listen(const struct fsp_endpoint *endpoint, int *fd
 {
     const bool is_local = fsp_text_is(endpoint->host, "localhost");
     *fd = listen_at(is_local ? "127.0.0.1" : endpoint->host, endpoint->port);
-    if (*fd < 0 && errno == EADDRNOTAVAIL && !is_local) {
+    if (*fd < 0 && errno == EADDRNOTAVAIL && !is_local)
         *fd = listen_at("::", endpoint->port);
-        if (*fd < 0 && errno == EAFNOSUPPORT)
-            *fd = listen_at("0.0.0.0", endpoint->port);
-    }
+    if (*fd < 0 && errno == EAFNOSUPPORT)
+        *fd = listen_at("0.0.0.0", endpoint->port);
     if (*fd < 0)
-        return fsp_fail(FSP_FAILED, "node 0 cannot listen on port %s: %m", endpoint->port);
+        return fsp_fail(FSP_FAILED, "cannot listen on port %s: %m", endpoint->port);
     return FSP_OK;
 }
 
@@ -125,10 +124,10 @@ int fsp_endpoint_accept(int listener)
     return watch_for_silence(accept4(listener, NULL, NULL, SOCKET_FLAGS));
 }
 
-int fsp_endpoint_begin_connect(const struct addrinfo *address)
+int fsp_endpoint_begin_connect(const struct sockaddr *address, socklen_t length)
 {
-    const int fd = watch_for_silence(open_socket(address->ai_family));
-    if (fd >= 0 && connect(fd, address->ai_addr, address->ai_addrlen) != 0 && errno != EINPROGRESS)
+    const int fd = watch_for_silence(open_socket(address->sa_family));
+    if (fd >= 0 && connect(fd, address, length) != 0 && errno != EINPROGRESS)
         return close_after_error(fd);
     return fd;
 }

@@ -20,4 +20,4 @@ enum fsp_status fsp_endpoint_listen(const struct fsp_endpoint *endpoint, int *fd
 
 /* These two return a socket that fails after FARSPAN_PEER_TIMEOUT of silence, or -1. */
 int fsp_endpoint_accept(int listener);
-int fsp_endpoint_begin_connect(const struct addrinfo *address);
+int fsp_endpoint_begin_connect(const struct sockaddr *address, socklen_t length);

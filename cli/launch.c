@@ -396,7 +396,7 @@ static void run(struct job *job, const struct fsp_binding *binding)
 static enum fsp_status meet_and_run(struct job *job)
 {
     fsp_spawn_raise_file_limit();
-    FSP_TRY(fsp_rendezvous(job->plan.ranks, job->signals, &job->meeting));
+    FSP_TRY(fsp_rendezvous(job->plan.ranks, &job->meeting));
     job->share = job->meeting.share;
     struct fsp_binding *binding = fsp_binding_plan(&job->share.crowd);
     if (job->plan.ranks == 0)

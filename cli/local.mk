@@ -1,10 +1,12 @@
-# What the tests also drive directly.
+# What the agents and the tests share with the command.
 noinst_LTLIBRARIES += cli/libcli.la
 cli_libcli_la_SOURCES = \
 	cli/channel.c cli/channel.h \
 	cli/endpoint.c cli/endpoint.h \
 	cli/hosts.c cli/hosts.h \
 	cli/lines.c cli/lines.h \
+	cli/lobby.c cli/lobby.h \
+	cli/pmi_server.c cli/pmi_server.h \
 	cli/pmi_wire.c cli/pmi_wire.h
 
 bin_PROGRAMS += cli/farspan
@@ -21,7 +23,6 @@ cli_farspan_SOURCES = \
 	cli/nodes.c cli/nodes.h \
 	cli/options.c cli/options.h \
 	cli/output.c cli/output.h \
-	cli/pmi_server.c cli/pmi_server.h \
 	cli/processes.c cli/processes.h \
 	cli/rendezvous.c cli/rendezvous.h \
 	cli/run.c \
@@ -31,6 +32,8 @@ cli_farspan_CPPFLAGS = $(AM_CPPFLAGS) -DCONFIGURED_BINDIR='"$(bindir)"' \
 	-DCONFIGURED_INCLUDEDIR='"$(includedir)"' -DCONFIGURED_LIBDIR='"$(libdir)"' \
 	-DSTATIC_LIBRARIES='"-pthread $(libfsp_la_LIBADD)"'
 cli_farspan_LDADD = cli/libcli.la libfsp.la $(HWLOC_LIBS)
+
+include cli/agent/local.mk
 
 CLI_LINKS = oshrun upcrun oshcc oshc++ oshfort
 INSTALL_HOOKS += install-cli-links

@@ -202,7 +202,7 @@ struct fsp_nodes *fsp_nodes_open(struct fsp_meeting *meeting, struct fsp_pmi_ser
 {
     struct fsp_nodes *nodes = fsp_allocate(sizeof *nodes);
     *nodes = (struct fsp_nodes){
-        .relay = {relay_put, relay_get, relay_barrier},
+        .relay = {.put = relay_put, .get = relay_get, .barrier = relay_barrier},
         .meeting = meeting,
         .pmi = pmi,
         .on_verdict = on_verdict,

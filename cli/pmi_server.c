@@ -252,6 +252,8 @@ static void answer(struct fsp_pmi_server *server, struct client *client,
         break;
     case FSP_PMI_FINALIZE:
         enter_phase(client, FSP_PMI_FINALIZED);
+        if (request->is_last && server->relay->leave)
+            server->relay->leave(server->relay);
         reply(server, client, "cmd=finalize_ack rc=0\n");
         break;
     case FSP_PMI_ABORT:

@@ -71,6 +71,8 @@ enum fsp_status fsp_pmi_parse(char *line, struct fsp_pmi_request *request)
             request->key = value;
         else if (strcmp(name, "value") == 0)
             request->value = value;
+        else if (strcmp(name, "last") == 0)
+            request->is_last = true;
         else if (strcmp(name, "exitcode") == 0)
             exit_code = value;
     }

@@ -1,6 +1,8 @@
 /* The requests of the PMI-1 wire protocol: lines of NAME=VALUE words, such as "cmd=get key=k". */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/status.h"
 
 /* The limits are Hydra's, and count the terminating null character. */
@@ -30,6 +32,7 @@ struct fsp_pmi_request {
     const char *key;     /* put and get */
     const char *value;   /* put */
     const char *message; /* abort; may be null. Our addition: it takes the rest of the line. */
+    bool is_last;        /* finalize: no init will follow. Our addition. */
     int exit_code;       /* abort: 0 to 255 */
 };
 

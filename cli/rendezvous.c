@@ -1,7 +1,6 @@
 /* A member sends JOIN. Once all have, node 0 answers START, or REFUSE as soon as that cannot be. */
 #include "cli/rendezvous.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -16,34 +15,14 @@
 #include "base/memory.h"
 #include "base/settings.h"
 #include "cli/endpoint.h"
+#include "cli/guard.h"
+#include "cli/lobby.h"
 
 #define RETRY_INTERVAL (50 * FSP_MILLISECOND)
-#define CONNECT_PATIENCE (3 * FSP_SECOND) /* for one of a name's addresses */
 
 enum {
     MOST_NODES = 65536,
-    SPARE_SEATS = 32, /* for callers that have yet to prove the secret */
     MOST_NAMED = 8,
-};
-
-struct waiter {
-    struct fsp_meeting *meeting;
-    struct fsp_endpoint endpoint;
-    int signals;
-    int64_t deadline;
-};
-
-struct hub {
-    struct waiter *waiter;
-    int listener;
-    uint32_t joined;
-    struct fsp_note *joins; /* by node */
-    bool saw_wrong_secret;
-
-    /* A new caller takes the seat of the oldest, so idle ones cannot keep a member out. */
-    struct fsp_channel **callers;
-    uint32_t seats;
-    uint32_t next_seat;
 };
 
 static enum fsp_status check_sizes(uint32_t ranks)
@@ -113,32 +92,17 @@ static void name_host(struct fsp_node *node, const struct fsp_note *note)
     snprintf(node->host, sizeof node->host, "%.*s", (int)sizeof node->host - 1, note->text);
 }
 
-/* Returns whether there is still reason to wait. The first entry of `watched` is this function's.
- */
-static bool await(struct waiter *waiter, struct pollfd *watched, size_t count, int64_t most)
-{
-    const int64_t left = waiter->deadline - fsp_now();
-    const struct timespec timeout = fsp_timespec(FSP_MAX(FSP_MIN(left, most), 0));
-    watched[0] = (struct pollfd){.fd = waiter->signals, .events = POLLIN};
-    ppoll(watched, count, &timeout, NULL);
-    struct signalfd_siginfo info;
-    while (watched[0].revents && read(waiter->signals, &info, sizeof info) == sizeof info)
-        if (info.ssi_signo != SIGCHLD && info.ssi_signo != SIGUSR1 && info.ssi_signo != SIGUSR2)
-            waiter->meeting->signal = (int)info.ssi_signo;
-    return left > 0 && !waiter->meeting->signal;
-}
-
-static bool await_one(struct waiter *waiter, int fd, short events, int64_t most)
-{
-    struct pollfd watched[] = {{0}, {.fd = fd, .events = events}};
-    return await(waiter, watched, FSP_COUNT_OF(watched), most);
-}
-
 static void send_refusal(struct fsp_channel *channel)
 {
     struct fsp_note note = {.kind = FSP_NOTE_REFUSE};
     snprintf(note.text, sizeof note.text, "%s", fsp_reason());
     fsp_channel_send(channel, &note);
+}
+
+/* A member has nothing to say before START, so one that is readable has left. */
+static bool has_left(const struct fsp_channel *channel)
+{
+    return poll(&(struct pollfd){.fd = fsp_channel_fd(channel), .events = POLLIN}, 1, 0) > 0;
 }
 
 static enum fsp_status check_join(const struct fsp_meeting *meeting, const struct fsp_note *join)
@@ -151,108 +115,74 @@ static enum fsp_status check_join(const struct fsp_meeting *meeting, const struc
                         meeting->ranks, meeting->count, node, join->text, ranks, nodes);
     if (join->kind != FSP_NOTE_JOIN || node == 0 || node >= nodes)
         return fsp_fail(FSP_INVALID, "a node asked to join in a way that makes no sense");
-    if (meeting->nodes[node].channel)
+    if (meeting->nodes[node].channel && !has_left(meeting->nodes[node].channel))
         return fsp_fail(FSP_INVALID, "two launchers have --node-rank %u, on %s and on %.64s", node,
                         meeting->nodes[node].host, join->text);
     return FSP_OK;
 }
 
-/* Fails only for a caller that knows the secret: a stranger is dropped. */
-static enum fsp_status hear_caller(struct hub *hub, struct fsp_channel **seat)
+/* They may be started again. Returns how many there were. */
+static uint32_t forget_those_that_left(struct fsp_meeting *meeting)
 {
-    struct fsp_meeting *meeting = hub->waiter->meeting;
-    struct fsp_channel *channel = *seat;
-    struct fsp_note join;
-    const enum fsp_status status = fsp_channel_receive(channel, &join);
-    if (status == FSP_AGAIN)
-        return FSP_OK;
-    *seat = NULL;
-    hub->saw_wrong_secret |= status == FSP_INVALID;
-    if (status != FSP_OK || check_join(meeting, &join) != FSP_OK) {
-        if (status == FSP_OK)
-            send_refusal(channel);
-        fsp_channel_close(channel);
-        return status == FSP_OK ? FSP_INVALID : FSP_OK;
+    uint32_t count = 0;
+    for (struct fsp_node *node = meeting->nodes; node < meeting->nodes + meeting->count; node++) {
+        if (node->channel && has_left(node->channel)) {
+            fsp_channel_close(node->channel);
+            node->channel = NULL;
+            count++;
+        }
     }
-    const uint32_t node = join.numbers[0];
-    meeting->nodes[node].channel = channel;
-    name_host(&meeting->nodes[node], &join);
-    hub->joins[node] = join;
-    hub->joined++;
-    return FSP_OK;
+    return count;
 }
 
-static void seat_caller(struct hub *hub)
+static enum fsp_status report_missing(struct fsp_meeting *meeting, bool saw_wrong_secret)
 {
-    const int fd = fsp_endpoint_accept(hub->listener);
-    if (fd < 0)
-        return;
-    struct fsp_channel **seat = &hub->callers[hub->next_seat++ % hub->seats];
-    fsp_channel_close(*seat);
-    *seat = fsp_channel_open(fd, true, fsp_settings.job_secret);
-}
-
-/* A member has nothing to say before START, so it has left. It may be started again. */
-static void forget_member(struct hub *hub, struct fsp_node *node)
-{
-    fsp_channel_close(node->channel);
-    node->channel = NULL;
-    hub->joined--;
-}
-
-static enum fsp_status report_missing(const struct hub *hub)
-{
-    const struct fsp_meeting *meeting = hub->waiter->meeting;
-    const uint32_t missing = meeting->count - hub->joined;
+    forget_those_that_left(meeting);
     char list[MOST_NAMED * sizeof ", 65536"] = "";
-    for (uint32_t node = 1, named = 0; node < meeting->count && named < MOST_NAMED; node++)
-        if (!meeting->nodes[node].channel)
-            sprintf(list + strlen(list), named++ ? ", %u" : "%u", node);
+    uint32_t missing = 0;
+    for (uint32_t node = 1; node < meeting->count; node++)
+        if (!meeting->nodes[node].channel && ++missing <= MOST_NAMED)
+            sprintf(list + strlen(list), missing > 1 ? ", %u" : "%u", node);
     return fsp_fail(FSP_FAILED, "node%s %s%s did not join at %s within %g s (--peer-timeout)%s",
                     missing > 1 ? "s" : "", list, missing > MOST_NAMED ? " and more" : "",
                     fsp_settings.rendezvous, timeout_in_seconds(),
-                    hub->saw_wrong_secret ? "; one that tried had a different FARSPAN_JOB_SECRET"
-                                          : "");
+                    saw_wrong_secret ? "; one that tried had a different FARSPAN_JOB_SECRET" : "");
 }
 
-static struct pollfd watch(const struct fsp_channel *channel)
+static enum fsp_status gather_members(struct fsp_meeting *meeting, struct fsp_lobby *lobby,
+                                      struct fsp_patience *patience)
 {
-    return (struct pollfd){.fd = channel ? fsp_channel_fd(channel) : -1, .events = POLLIN};
-}
-
-static enum fsp_status gather_members(struct hub *hub, struct pollfd *watched)
-{
-    struct fsp_meeting *meeting = hub->waiter->meeting;
-    struct pollfd *members = watched + 2, *callers = members + meeting->count;
-    while (hub->joined < meeting->count) {
-        watched[1] = (struct pollfd){.fd = hub->listener, .events = POLLIN};
-        for (uint32_t node = 0; node < meeting->count; node++)
-            members[node] = watch(meeting->nodes[node].channel);
-        for (uint32_t seat = 0; seat < hub->seats; seat++)
-            callers[seat] = watch(hub->callers[seat]);
-        if (!await(hub->waiter, watched, 2 + meeting->count + hub->seats, FSP_FOREVER))
-            return meeting->signal ? fsp_fail(FSP_FAILED, "node 0 was stopped before the job began")
-                                   : report_missing(hub);
-        for (uint32_t node = 0; node < meeting->count; node++)
-            if (members[node].revents)
-                forget_member(hub, &meeting->nodes[node]);
-        for (uint32_t seat = 0; seat < hub->seats; seat++)
-            if (callers[seat].revents)
-                FSP_TRY(hear_caller(hub, &hub->callers[seat]));
-        if (watched[1].revents)
-            seat_caller(hub);
+    for (uint32_t missing = meeting->count - 1; missing > 0;) {
+        struct fsp_note join;
+        struct fsp_channel *channel = fsp_lobby_admit(lobby, patience, &join);
+        if (!channel && patience->alarmed)
+            return fsp_fail(FSP_FAILED, "node 0 was stopped before the job began");
+        if (!channel)
+            return report_missing(meeting, fsp_lobby_saw_wrong_secret(lobby));
+        if (check_join(meeting, &join) != FSP_OK) {
+            send_refusal(channel);
+            fsp_channel_close(channel);
+            return FSP_INVALID;
+        }
+        struct fsp_node *node = &meeting->nodes[join.numbers[0]];
+        missing -= !node->channel;
+        fsp_channel_close(node->channel);
+        node->channel = channel;
+        node->processors = strtoull(join.key, NULL, 16);
+        name_host(node, &join);
+        if (missing == 0)
+            missing = forget_those_that_left(meeting);
     }
     return FSP_OK;
 }
 
-static void send_start(const struct hub *hub, uint32_t node)
+static void send_start(struct fsp_meeting *meeting, uint32_t node)
 {
-    struct fsp_meeting *meeting = hub->waiter->meeting;
     uint32_t crowd = 0, seat = 0;
     for (uint32_t other = 0; other < meeting->count; other++) {
         if (other == node)
             seat = crowd;
-        if (strcmp(hub->joins[other].key, hub->joins[node].key) == 0)
+        if (meeting->nodes[other].processors == meeting->nodes[node].processors)
             crowd += fsp_share_of(other, meeting->count, meeting->ranks).count;
     }
     if (node == 0) {
@@ -260,110 +190,56 @@ static void send_start(const struct hub *hub, uint32_t node)
         return;
     }
     struct fsp_note start = {FSP_NOTE_START, {crowd, seat}, "", ""};
-    memcpy(start.text, hub->joins[0].text, sizeof start.text);
+    memcpy(start.text, meeting->nodes[0].host, sizeof meeting->nodes[0].host);
     fsp_channel_send(meeting->nodes[node].channel, &start);
     fsp_channel_flush(meeting->nodes[node].channel);
 }
 
-static enum fsp_status host(struct waiter *waiter)
+static enum fsp_status host(struct fsp_meeting *meeting, const struct fsp_endpoint *endpoint,
+                            struct fsp_patience *patience)
 {
-    struct fsp_meeting *meeting = waiter->meeting;
-    struct hub hub = {.waiter = waiter, .joined = 1, .seats = meeting->count + SPARE_SEATS};
-    FSP_TRY(fsp_endpoint_listen(&waiter->endpoint, &hub.listener));
-    hub.joins = fsp_allocate_zeroed(meeting->count, sizeof *hub.joins);
-    hub.joins[0] = introduce(meeting);
-    hub.callers = fsp_allocate_zeroed(hub.seats, sizeof(struct fsp_channel *));
-    struct pollfd *watched = fsp_allocate_zeroed(2 + meeting->count + hub.seats, sizeof *watched);
-
-    const enum fsp_status status = gather_members(&hub, watched);
-    close(hub.listener);
+    int listener;
+    if (fsp_endpoint_listen(endpoint, &listener) != FSP_OK)
+        return fsp_fail(FSP_FAILED, "node 0 %s", fsp_reason());
+    meeting->nodes[0].processors = identify_processors();
+    struct fsp_lobby *lobby = fsp_lobby_open(listener, fsp_settings.job_secret, meeting->count);
+    const enum fsp_status status = gather_members(meeting, lobby, patience);
+    fsp_lobby_close(lobby);
     for (uint32_t node = 0; node < meeting->count; node++) {
         if (status == FSP_OK)
-            send_start(&hub, node);
+            send_start(meeting, node);
         else if (meeting->nodes[node].channel)
             send_refusal(meeting->nodes[node].channel);
     }
-    for (uint32_t seat = 0; seat < hub.seats; seat++)
-        fsp_channel_close(hub.callers[seat]);
-    free(watched);
-    free(hub.callers);
-    free(hub.joins);
     return status;
 }
 
-static enum fsp_status dial(struct waiter *waiter, const struct addrinfo *address, int *fd)
-{
-    *fd = fsp_endpoint_begin_connect(address);
-    if (*fd < 0)
-        return fsp_fail(FSP_AGAIN, "%m");
-    await_one(waiter, *fd, POLLOUT, CONNECT_PATIENCE);
-
-    /* On one host, a socket that happens to get the port that it calls connects to itself. */
-    struct sockaddr_storage here = {0}, there = {0};
-    int error = 0;
-    getsockopt(*fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
-    getsockname(*fd, (struct sockaddr *)&here, &(socklen_t){sizeof here});
-    if (!error && getpeername(*fd, (struct sockaddr *)&there, &(socklen_t){sizeof there}) != 0)
-        error = ETIMEDOUT;
-    if (!error && memcmp(&here, &there, sizeof here) == 0)
-        error = ECONNREFUSED;
-    if (!error)
-        return FSP_OK;
-    close(*fd);
-    return fsp_fail(FSP_AGAIN, "%s", strerror(error));
-}
-
-static enum fsp_status ask_to_join(struct waiter *waiter, struct fsp_channel *channel,
-                                   struct fsp_note *answer)
-{
-    for (bool asked = false; await_one(waiter, fsp_channel_fd(channel), POLLIN, FSP_FOREVER);) {
-        const enum fsp_status status = fsp_channel_receive(channel, answer);
-        if (status != FSP_AGAIN)
-            return status == FSP_FAILED ? FSP_AGAIN : status;
-        if (!asked && fsp_channel_is_ready(channel)) {
-            const struct fsp_note join = introduce(waiter->meeting);
-            fsp_channel_send(channel, &join);
-            fsp_channel_flush(channel);
-            asked = true;
-            /* Node 0 began to wait before now, and its word on who is missing is worth having. */
-            waiter->deadline = fsp_now() + fsp_settings.peer_timeout + CONNECT_PATIENCE;
-        }
-    }
-    return fsp_fail(FSP_AGAIN, "it does not answer");
-}
-
-/* FSP_AGAIN if node 0 may just not be there yet. */
-static enum fsp_status try_each_address(struct waiter *waiter, struct fsp_note *answer)
+/* FSP_AGAIN if node 0, or its name, may just not be there yet. */
+static enum fsp_status try_each_address(struct fsp_call *call, const struct fsp_endpoint *endpoint,
+                                        struct fsp_patience *patience)
 {
     struct addrinfo *list;
-    if (fsp_endpoint_resolve(&waiter->endpoint, &list) != FSP_OK)
+    if (fsp_endpoint_resolve(endpoint, &list) != FSP_OK)
         return FSP_AGAIN;
     enum fsp_status status = FSP_AGAIN;
-    const int64_t deadline = waiter->deadline;
-    for (struct addrinfo *address = list; address && status == FSP_AGAIN;
-         address = address->ai_next) {
-        int fd;
-        if (waiter->meeting->signal || dial(waiter, address, &fd) != FSP_OK)
-            continue;
-        struct fsp_channel *channel = fsp_channel_open(fd, false, fsp_settings.job_secret);
-        status = ask_to_join(waiter, channel, answer);
-        waiter->deadline = deadline;
-        if (status == FSP_OK)
-            waiter->meeting->nodes[0].channel = channel;
-        else
-            fsp_channel_close(channel);
-    }
+    for (struct addrinfo *each = list; each && status == FSP_AGAIN; each = each->ai_next)
+        status = fsp_lobby_call(call, each->ai_addr, each->ai_addrlen, patience);
     freeaddrinfo(list);
     return status;
 }
 
-static enum fsp_status join(struct waiter *waiter)
+static enum fsp_status join(struct fsp_meeting *meeting, const struct fsp_endpoint *endpoint,
+                            struct fsp_patience *patience)
 {
-    struct fsp_meeting *meeting = waiter->meeting;
-    struct fsp_note answer;
+    struct fsp_call call = {
+        .secret = fsp_settings.job_secret,
+        .introduction = introduce(meeting),
+        /* Node 0's patience runs out before this, and then it says who is missing. */
+        .answer_time = fsp_settings.peer_timeout + FSP_CONNECT_PATIENCE,
+    };
     enum fsp_status status;
-    while ((status = try_each_address(waiter, &answer)) == FSP_AGAIN) {
-        if (!await_one(waiter, -1, 0, RETRY_INTERVAL) || fsp_now() >= waiter->deadline)
+    while ((status = try_each_address(&call, endpoint, patience)) == FSP_AGAIN) {
+        if (!fsp_patience_await(patience, -1, 0, RETRY_INTERVAL) || fsp_now() >= patience->deadline)
             return fsp_fail(
                 FSP_FAILED, "node %u did not find node 0 at %s within %g s (--peer-timeout): %s",
                 meeting->node, fsp_settings.rendezvous, timeout_in_seconds(), fsp_reason());
@@ -371,15 +247,26 @@ static enum fsp_status join(struct waiter *waiter)
     if (status != FSP_OK)
         return fsp_fail(status, "node %u cannot join node 0 at %s: %s", meeting->node,
                         fsp_settings.rendezvous, fsp_reason());
-    if (answer.kind != FSP_NOTE_START)
-        return fsp_fail(FSP_FAILED, "%s", answer.text);
-    meeting->share.crowd = answer.numbers[0];
-    meeting->share.seat = answer.numbers[1];
-    name_host(&meeting->nodes[0], &answer);
+    meeting->nodes[0].channel = call.channel;
+    if (call.answer.kind != FSP_NOTE_START)
+        return fsp_fail(FSP_FAILED, "%s", call.answer.text);
+    meeting->share.crowd = call.answer.numbers[0];
+    meeting->share.seat = call.answer.numbers[1];
+    name_host(&meeting->nodes[0], &call.answer);
     return FSP_OK;
 }
 
-enum fsp_status fsp_rendezvous(uint32_t ranks, int signals, struct fsp_meeting *meeting)
+static int watch_for_interruptions(void)
+{
+    static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, FSP_SIGNAL_ORPHANED};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < FSP_COUNT_OF(numbers); i++)
+        sigaddset(&set, numbers[i]);
+    return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+}
+
+enum fsp_status fsp_rendezvous(uint32_t ranks, struct fsp_meeting *meeting)
 {
     *meeting = (struct fsp_meeting){
         .node = fsp_settings.node_rank,
@@ -392,10 +279,18 @@ enum fsp_status fsp_rendezvous(uint32_t ranks, int signals, struct fsp_meeting *
         return FSP_OK;
     struct fsp_node *self = &meeting->nodes[meeting->node];
     gethostname(self->host, sizeof self->host - 1);
-    struct waiter waiter = {.meeting = meeting, .signals = signals};
-    waiter.deadline = fsp_now() + fsp_settings.peer_timeout;
-    FSP_TRY(fsp_endpoint_parse(fsp_settings.rendezvous, &waiter.endpoint));
-    return meeting->node == 0 ? host(&waiter) : join(&waiter);
+    struct fsp_endpoint endpoint;
+    FSP_TRY(fsp_endpoint_parse(fsp_settings.rendezvous, &endpoint));
+
+    struct fsp_patience patience = {.deadline = fsp_now() + fsp_settings.peer_timeout,
+                                    .alarm = watch_for_interruptions()};
+    const enum fsp_status status =
+        (meeting->node == 0 ? host : join)(meeting, &endpoint, &patience);
+    struct signalfd_siginfo info;
+    if (status != FSP_OK && read(patience.alarm, &info, sizeof info) == sizeof info)
+        meeting->signal = (int)info.ssi_signo;
+    close(patience.alarm);
+    return status;
 }
 
 void fsp_meeting_close(struct fsp_meeting *meeting)

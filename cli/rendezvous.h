@@ -8,6 +8,7 @@
 struct fsp_node {
     struct fsp_channel *channel; /* null unless this node is connected to that one */
     char host[FSP_PMI_KEY_SIZE];
+    uint64_t processors; /* on node 0: equal for nodes that run on the same ones */
 };
 
 struct fsp_meeting {
@@ -22,7 +23,7 @@ struct fsp_meeting {
 /* Whether --nodes, --node-rank, --rendezvous and the secret fit together and fit the job. */
 enum fsp_status fsp_rendezvous_check(uint32_t ranks);
 
-/* Waits up to FARSPAN_PEER_TIMEOUT for every node, or for a signal to come through the signalfd. A
+/* Waits up to FARSPAN_PEER_TIMEOUT for every node, or for a blocked signal that ends jobs. A
  * job of one node meets at once. Whatever the result, the meeting needs fsp_meeting_close. */
-enum fsp_status fsp_rendezvous(uint32_t ranks, int signals, struct fsp_meeting *meeting);
+enum fsp_status fsp_rendezvous(uint32_t ranks, struct fsp_meeting *meeting);
 void fsp_meeting_close(struct fsp_meeting *meeting);

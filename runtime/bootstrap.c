@@ -1,31 +1,27 @@
-/* The PMI-1 client. Requests and replies are lines of NAME=VALUE words, strictly in turn. */
+/* A rank's conversation with oshrun, with its agent, or with another launcher that serves PMI-1. */
 #include "runtime/bootstrap.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sodium.h>
-#include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/log.h"
-#include "base/settings.h"
-#include "base/units.h"
 #include "runtime/ending.h"
+#include "runtime/launchers.h"
+#include "runtime/pmi_client.h"
 
 enum {
-    LINE_SIZE = 1024,
     NAME_SIZE = 64,
     MOST_OWN_VALUES = 16,
 };
 
-struct line {
-    char text[LINE_SIZE];
-};
+/* Agents reach a verdict in moments, unless some ranks have not started yet. */
+#define VERDICT_PATIENCE (10 * FSP_SECOND)
 
 /* A job of one keeps its values here. */
 struct own_value {
@@ -39,124 +35,84 @@ struct fsp_launch fsp_launch = {.size = 1, .fd = -1};
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool greeted;
 static char store_name[256];
+static int verdict = EXIT_FAILURE;
 static uint32_t epoch;
 static struct own_value own_values[MOST_OWN_VALUES];
 
-static enum fsp_status read_count(char *const *environment, const char *name, uint32_t *count)
+bool fsp_bootstrap_is_rank(char *const *environment)
 {
-    const char *text = fsp_environment_get(environment, name);
-    if (!text)
-        return fsp_fail(FSP_INVALID, "the launcher set PMI_FD, but not %s", name);
-    return fsp_parse_count(text, count) == FSP_OK
-               ? FSP_OK
-               : fsp_fail(FSP_INVALID, "%s: %s", name, fsp_reason());
-}
-
-static enum fsp_status read_launch(char *const *environment, struct fsp_launch *launch)
-{
-    uint32_t fd = 0;
-    struct stat about;
-    FSP_TRY(read_count(environment, "PMI_FD", &fd));
-    FSP_TRY(read_count(environment, "PMI_RANK", &launch->rank));
-    FSP_TRY(read_count(environment, "PMI_SIZE", &launch->size));
-    if (launch->rank >= launch->size)
-        return fsp_fail(FSP_INVALID, "PMI_RANK is %u, but PMI_SIZE only %u", launch->rank,
-                        launch->size);
-    if (fstat((int)fd, &about) != 0 || !S_ISSOCK(about.st_mode))
-        return fsp_fail(FSP_INVALID,
-                        "PMI_FD is %u, which is no socket: a script has closed it, or this "
-                        "program was started by a rank; unset PMI_FD to run a job of one",
-                        fd);
-    launch->fd = (int)fd;
-    launch->is_oshrun = fsp_environment_get(environment, "FSP_LAUNCHER") != NULL;
-    if (read_count(environment, "MPI_LOCALNRANKS", &launch->ranks_on_host) != FSP_OK)
-        launch->ranks_on_host = 0;
-    return FSP_OK;
+    return fsp_launchers_started_a_rank(environment);
 }
 
 enum fsp_status fsp_bootstrap_find(char *const *environment)
 {
-    struct fsp_launch launch = {.size = 1, .ranks_on_host = 1, .fd = -1};
-    if (fsp_environment_get(environment, "PMI_FD"))
-        FSP_TRY(read_launch(environment, &launch));
+    struct fsp_launch launch;
+    FSP_TRY(fsp_launchers_find(environment, &launch));
     fsp_launch = launch;
     greeted = false;
     epoch = 0;
     return FSP_OK;
 }
 
-/* The launcher may have made the socket non-blocking. */
-static bool may_repeat(ssize_t result, short events)
+static void export_number(const char *name, uint32_t number)
 {
-    if (result < 0 && errno == EAGAIN)
-        poll(&(struct pollfd){.fd = fsp_launch.fd, .events = events}, 1, -1);
-    return result < 0 && (errno == EINTR || errno == EAGAIN);
+    char text[16];
+    snprintf(text, sizeof text, "%u", number);
+    setenv(name, text, 1);
 }
 
-static bool send_line(struct line *line)
+void fsp_bootstrap_export(void)
 {
-    size_t length = strnlen(line->text, sizeof line->text - 1);
-    line->text[length++] = '\n';
-    for (size_t done = 0; done < length;) {
-        const ssize_t sent = send(fsp_launch.fd, line->text + done, length - done, MSG_NOSIGNAL);
-        if (sent > 0)
-            done += (size_t)sent;
-        else if (!may_repeat(sent, POLLOUT))
-            return false;
-    }
-    return true;
+    if (fsp_launch.fd < 0)
+        return;
+    fcntl(fsp_launch.fd, F_SETFD, 0);
+    if (!fsp_launch.has_agent)
+        return;
+    setenv("FSP_LAUNCHER", "agent", 1);
+    export_number("PMI_FD", (uint32_t)fsp_launch.fd);
+    export_number("PMI_RANK", fsp_launch.rank);
+    export_number("PMI_SIZE", fsp_launch.size);
+    export_number("MPI_LOCALNRANKS", fsp_launch.ranks_on_host);
 }
 
-static bool receive_line(struct line *line)
+static bool is_ours(void)
 {
-    size_t length = 0;
-    while (length == 0 || line->text[length - 1] != '\n') {
-        const ssize_t got = recv(fsp_launch.fd, line->text + length, sizeof line->text - length, 0);
-        if (got > 0)
-            length += (size_t)got;
-        else if (!may_repeat(got, POLLIN))
-            return false;
-    }
-    line->text[length - 1] = '\0';
-    return true;
+    return fsp_launch.is_oshrun || fsp_launch.has_agent;
 }
 
-/* The value of the word NAME=VALUE, or null. It ends at a space. */
-static const char *find_word(const struct line *line, const char *name)
+/* An agent's last line gives the status. It may come in place of a reply, or behind one. */
+static bool note_verdict(const struct fsp_pmi_line *line)
 {
-    const size_t length = strlen(name);
-    for (const char *word = line->text; *word; word += strcspn(word, " ")) {
-        word += strspn(word, " ");
-        if (strncmp(word, name, length) == 0 && word[length] == '=')
-            return word + length + 1;
-    }
-    return NULL;
+    const char *status = fsp_launch.has_agent ? fsp_pmi_find_word(line, "verdict") : NULL;
+    if (status)
+        verdict = (uint8_t)strtoul(status, NULL, 10);
+    return status;
 }
 
-static bool has_word(const struct line *line, const char *name, const char *value)
+static struct fsp_pmi_line ask(const char *reply_command, struct fsp_pmi_line line)
 {
-    const char *found = find_word(line, name);
-    return found && strcspn(found, " ") == strlen(value) && !strncmp(found, value, strlen(value));
-}
-
-/* Some of Hydra's replies have no result code. */
-FSP_PRINTF(2, 3) static struct line ask(const char *expected_reply, const char *format, ...)
-{
-    struct line line;
-    va_list values;
-    va_start(values, format);
-    vsnprintf(line.text, sizeof line.text, format, values);
-    va_end(values);
-
     pthread_mutex_lock(&lock);
-    const bool answered = send_line(&line) && receive_line(&line);
+    const enum fsp_status status = fsp_pmi_ask(fsp_launch.fd, &line, reply_command);
+    const bool is_over = status == FSP_FAILED || note_verdict(&line);
     pthread_mutex_unlock(&lock);
-    if (!answered)
+    if (is_over)
         fsp_ending_follow_launcher();
-    if (!has_word(&line, "cmd", expected_reply) ||
-        (find_word(&line, "rc") && !has_word(&line, "rc", "0")))
-        fsp_fatal("the launcher answered '%.200s' where '%s' was due", line.text, expected_reply);
+    if (status != FSP_OK)
+        fsp_fatal("%s", fsp_reason());
     return line;
+}
+
+int fsp_bootstrap_verdict(void)
+{
+    /* Whoever holds the lock is about to let go, unless a signal handler has interrupted it. */
+    const struct timespec deadline = fsp_timespec(fsp_now() + FSP_SECOND);
+    if (fsp_launch.has_agent && pthread_mutex_clocklock(&lock, CLOCK_MONOTONIC, &deadline) == 0) {
+        struct fsp_pmi_line line;
+        while (fsp_pmi_receive(fsp_launch.fd, &line) == FSP_OK)
+            note_verdict(&line);
+        pthread_mutex_unlock(&lock);
+    }
+    return verdict;
 }
 
 void fsp_bootstrap_connect(void)
@@ -164,13 +120,11 @@ void fsp_bootstrap_connect(void)
     if (greeted || fsp_launch.fd < 0)
         return;
     fcntl(fsp_launch.fd, F_SETFD, FD_CLOEXEC);
-    ask("response_to_init", "cmd=init pmi_version=1 pmi_subversion=1");
+    ask("response_to_init", fsp_pmi_format("cmd=init pmi_version=1 pmi_subversion=1"));
     greeted = true;
-    const struct line reply = ask("my_kvsname", "cmd=get_my_kvsname");
-    const char *name = find_word(&reply, "kvsname");
-    if (!name)
-        fsp_fatal("the launcher does not name the job: '%.200s'", reply.text);
-    snprintf(store_name, sizeof store_name, "%.*s", (int)strcspn(name, " "), name);
+    const struct fsp_pmi_line reply = ask("my_kvsname", fsp_pmi_format("cmd=get_my_kvsname"));
+    if (fsp_pmi_copy_word(&reply, "kvsname", store_name, sizeof store_name) != FSP_OK)
+        fsp_fatal("%s", fsp_reason());
 }
 
 static struct own_value *own_value(const char *name)
@@ -193,14 +147,15 @@ void fsp_bootstrap_put(const char *name, const void *value, size_t length)
     }
     /* The leading letter keeps an empty value from being an empty word. */
     char digits[2 * FSP_BOOTSTRAP_VALUE_LIMIT + 1];
-    ask("put_result", "cmd=put kvsname=%s key=%s-%u-%u value=x%s", store_name, name, epoch,
-        fsp_launch.rank, sodium_bin2hex(digits, sizeof digits, value, length));
+    ask("put_result",
+        fsp_pmi_format("cmd=put kvsname=%s key=%s-%u-%u value=x%s", store_name, name, epoch,
+                       fsp_launch.rank, sodium_bin2hex(digits, sizeof digits, value, length)));
 }
 
 void fsp_bootstrap_barrier(void)
 {
     if (fsp_launch.fd >= 0)
-        ask("barrier_out", "cmd=barrier_in");
+        ask("barrier_out", fsp_pmi_format("cmd=barrier_in"));
 }
 
 size_t fsp_bootstrap_get(uint32_t rank, const char *name, void *value, size_t capacity)
@@ -210,9 +165,10 @@ size_t fsp_bootstrap_get(uint32_t rank, const char *name, void *value, size_t ca
         memcpy(value, own->bytes, FSP_MIN(own->length, capacity));
         return own->length;
     }
-    const struct line reply =
-        ask("get_result", "cmd=get kvsname=%s key=%s-%u-%u", store_name, name, epoch, rank);
-    const char *text = find_word(&reply, "value");
+    const struct fsp_pmi_line reply =
+        ask("get_result",
+            fsp_pmi_format("cmd=get kvsname=%s key=%s-%u-%u", store_name, name, epoch, rank));
+    const char *text = fsp_pmi_find_word(&reply, "value");
     size_t length = 0;
     if (!text || *text++ != 'x' ||
         sodium_hex2bin(value, capacity, text, strcspn(text, " "), NULL, &length, NULL) != 0)
@@ -227,21 +183,36 @@ void fsp_bootstrap_next_epoch(void)
 
 void fsp_bootstrap_disconnect(bool for_good)
 {
-    if (!greeted || !(for_good || fsp_launch.is_oshrun))
-        return;
-    ask("finalize_ack", "cmd=finalize");
-    greeted = false;
+    if (for_good && fsp_launch.has_agent) {
+        ask("finalize_ack", fsp_pmi_format("cmd=finalize last=1"));
+        fsp_launch.has_agent = greeted = false;
+    } else if (greeted && (for_good || is_ours())) {
+        ask("finalize_ack", fsp_pmi_format("cmd=finalize"));
+        greeted = false;
+    }
+}
+
+static bool await_hang_up(void)
+{
+    struct pollfd agent = {.fd = fsp_launch.fd, .events = POLLRDHUP};
+    const int64_t deadline = fsp_now() + VERDICT_PATIENCE;
+    while (!agent.revents && fsp_now() < deadline)
+        poll(&agent, 1, (int)(FSP_SECOND / FSP_MILLISECOND));
+    return agent.revents;
 }
 
 void fsp_bootstrap_abort(int status, const char *line)
 {
-    struct line request;
-    const bool passes_line = line && fsp_launch.is_oshrun;
+    const bool passes_line = line && is_ours();
     if (line && !passes_line)
         fsp_log_line(line);
-    if (!greeted && !fsp_launch.is_oshrun)
+    if (!greeted && !is_ours())
         return;
-    snprintf(request.text, sizeof request.text, "cmd=abort exitcode=%d%s%s", status & 0xff,
-             passes_line ? " message=" : "", passes_line ? line : "");
-    send_line(&request);
+    const struct fsp_pmi_line request =
+        fsp_pmi_format("cmd=abort exitcode=%d%s%s", status & 0xff, passes_line ? " message=" : "",
+                       passes_line ? line : "");
+    fsp_pmi_send(fsp_launch.fd, &request);
+    /* Exiting now would have the launcher kill the others before they have heard. */
+    if (fsp_launch.has_agent && !await_hang_up() && line)
+        fsp_log_line(line);
 }

@@ -21,13 +21,22 @@ struct fsp_launch {
     uint32_t ranks_on_host; /* 0 if the launcher does not say */
     int fd;                 /* the socket to the launcher, or -1 */
     bool is_oshrun;
+    bool has_agent; /* which stands in for another launcher, and behaves as oshrun does */
 };
 
 extern FSP_HIDDEN struct fsp_launch fsp_launch;
 
-/* Fills in fsp_launch from `environment` without talking to the launcher, and forgets any earlier
- * one without closing its socket: after a restart, that is gone. */
+/* Whether a launcher has started this process as one rank of a job. */
+bool fsp_bootstrap_is_rank(char *const *environment);
+
+/* Fills in fsp_launch from `environment`, and forgets any earlier launcher without closing its
+ * socket: after a restart, that is gone. Under a launcher other than oshrun it starts an agent,
+ * which allocates, unless the environment comes from fsp_bootstrap_export. */
 enum fsp_status fsp_bootstrap_find(char *const *environment);
+
+/* Sets the variables by which a program that this process executes takes its place. It allocates.
+ */
+void fsp_bootstrap_export(void);
 
 /* Greets the launcher, unless that has been done. */
 void fsp_bootstrap_connect(void);
@@ -43,10 +52,13 @@ size_t fsp_bootstrap_get(uint32_t rank, const char *name, void *value, size_t ca
 /* Makes every name new again. All ranks call it at the same point. */
 void fsp_bootstrap_next_epoch(void);
 
-/* Tells the launcher that this rank may now exit on its own. Only oshrun can be greeted again, so
- * others are not told until `for_good`. */
+/* Tells the launcher that this rank may now exit on its own. Only oshrun and agents can be greeted
+ * again, so others are not told until `for_good`. */
 void fsp_bootstrap_disconnect(bool for_good);
 
 /* Asks the launcher to end the job with `status`, and reports `line` unless it is null. oshrun
  * prints only the first such line of a job. It does not wait for a call in another thread. */
 void fsp_bootstrap_abort(int status, const char *line);
+
+/* The status to exit with, once the launcher has hung up. */
+int fsp_bootstrap_verdict(void);

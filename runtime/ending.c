@@ -68,7 +68,7 @@ void fsp_ending_fail(const char *line)
 void fsp_ending_follow_launcher(void)
 {
     poll(NULL, 0, LAST_WORDS_MILLISECONDS);
-    begin(EXIT_FAILURE);
+    begin(fsp_bootstrap_verdict());
     leave();
 }
 

@@ -176,6 +176,14 @@ void fsp_job_require_rank(const char *call, int rank)
         fsp_fatal("%s: there is no rank %d; the job has ranks 0 to %u", call, rank, fsp_size - 1);
 }
 
+static void announce_exit(int status)
+{
+    char line[80];
+    snprintf(line, sizeof line, "farspan: rank %u exited with status %d without finalizing",
+             fsp_launch.rank, status);
+    fsp_ending_announce(status, fsp_launch.fd < 0 ? NULL : line);
+}
+
 static void at_exit(int status, void *unused)
 {
     (void)unused;
@@ -188,7 +196,7 @@ static void at_exit(int status, void *unused)
     if (!fsp_job_is_running())
         fsp_bootstrap_disconnect(true);
     else if (!fsp_launch.is_oshrun) /* which sees the exit, and names the rank */
-        fsp_ending_announce(status, NULL);
+        announce_exit(status & 0xff);
 }
 
 static void in_child(void)

@@ -5,8 +5,10 @@ libfsp_la_SOURCES += \
 	runtime/heap.c runtime/heap.h \
 	runtime/heap_segment.c runtime/heap_segment.h \
 	runtime/job.c runtime/job.h \
+	runtime/launchers.c runtime/launchers.h \
 	runtime/lock.c runtime/lock.h \
 	runtime/mail.c runtime/mail.h \
+	runtime/pmi_client.c runtime/pmi_client.h \
 	runtime/ranges.c runtime/ranges.h \
 	runtime/services.h \
 	runtime/sharing.c runtime/sharing.h \

@@ -27,6 +27,8 @@ include tests/base/local.mk
 include tests/bench/local.mk
 include tests/cli/local.mk
 include tests/image/local.mk
+include tests/clusters/local.mk
+include tests/ending/local.mk
 include tests/collectives/local.mk
 include tests/conduit/local.mk
 include tests/fuzz/local.mk

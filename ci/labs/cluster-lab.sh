@@ -35,7 +35,7 @@ replace() {
 
 set_up_head() {
     mount -t tmpfs -o mode=755 lab /run
-    mkdir -p $lab/bin $lab/names
+    mkdir -p $lab/bin $lab/names $lab/tmp/head
     echo head >/proc/sys/kernel/hostname
     printf '127.0.0.1 localhost\n10.77.0.1 head\n' | replace /etc/hosts
     printf '%s: files\n' passwd group hosts services protocols | replace /etc/nsswitch.conf
@@ -48,15 +48,17 @@ SETUP
 #!/bin/bash
 while [[ $1 == -* ]]; do shift; done
 [[ -e /run/netns/$1 ]] || { echo "ssh: no such host: $1" >&2 && exit 255; }
+export TMPDIR=/run/lab/tmp/$1
 exec nsenter --net="/run/netns/$1" --uts="/run/lab/names/$1" sh -c "${*:2}"
 SSH
     chmod +x $lab/bin/ssh
-    PATH=$lab/bin:$PATH
+    export PATH=$lab/bin:$PATH TMPDIR=$lab/tmp/head
 }
 
 add_host() {
     local name=node$1 number=$(($1 + 10))
     echo "10.77.0.$number $name" >>/etc/hosts
+    mkdir "$lab/tmp/$name"
     : >"$lab/names/$name"
     unshare --uts="$lab/names/$name" sh -c "echo $name >/proc/sys/kernel/hostname"
     ip -batch - <<SETUP
@@ -81,6 +83,7 @@ SlurmUser=root
 StateSaveLocation=$lab/slurm/state
 SlurmdSpoolDir=$lab/slurm/%n
 SlurmdPidFile=$lab/slurm/%n.pid
+TmpFS=$lab/tmp/%n
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/affinity
 SelectType=select/cons_tres

@@ -61,20 +61,27 @@ static bool find_program_folder(char folder[PATH_MAX])
 
 static bool is_at(char path[PATH_MAX], const char *folder, const char *step, const char *name)
 {
-    return snprintf(path, PATH_MAX, "%s/%s/farspan-%s.so", folder, step, name) < PATH_MAX &&
+    return snprintf(path, PATH_MAX, "%s/%s/%s", folder, step, name) < PATH_MAX &&
            access(path, F_OK) == 0;
 }
 
 /* The program may be the `farspan` command, which it also is in a restored rank, whose own install
- * may be gone. Failing all else, a bare name lets LD_LIBRARY_PATH decide. */
-static void find(const char *name, char path[PATH_MAX])
+ * may be gone. */
+bool fsp_find_installed(const char *name, char path[PATH_MAX])
 {
     char folder[PATH_MAX];
-    if ((find_library_folder(folder) && is_at(path, folder, "farspan", name)) ||
-        (find_program_folder(folder) && is_at(path, folder, MODULES_FROM_BINDIR, name)) ||
-        is_at(path, CONFIGURED_MODULE_DIR, ".", name))
-        return;
-    snprintf(path, PATH_MAX, "farspan-%s.so", name);
+    return (find_library_folder(folder) && is_at(path, folder, "farspan", name)) ||
+           (find_program_folder(folder) && is_at(path, folder, MODULES_FROM_BINDIR, name)) ||
+           is_at(path, CONFIGURED_MODULE_DIR, ".", name);
+}
+
+/* Failing all else, a bare name lets LD_LIBRARY_PATH decide. */
+static void find(const char *name, char path[PATH_MAX])
+{
+    char file[NAME_MAX];
+    snprintf(file, sizeof file, "farspan-%s.so", name);
+    if (!fsp_find_installed(file, path))
+        snprintf(path, PATH_MAX, "%s", file);
 }
 
 static enum fsp_status load(struct fsp_module_file *file)

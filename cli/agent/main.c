@@ -1,0 +1,195 @@
+/* The agent, which stands between one rank and a launcher other than oshrun.
+ *
+ * Such launchers end a job badly: they kill ranks before their output is flushed, lose the status,
+ * or let the others run on when one has died. So the agents end it among themselves, and to its
+ * rank each looks like oshrun. It also keeps libpmix, which no checkpoint could save, out of the
+ * rank. runtime/launchers.c starts it, with the rank's socket as standard input. */
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/settings.h"
+#include "cli/agent/tree.h"
+#include "cli/pmi_server.h"
+#include "conduit/common/host_name.h"
+
+#define RANK_SOCKET STDIN_FILENO
+
+/* How long a proposal may go unanswered before the launcher is asked to kill the job. */
+#define VERDICT_PATIENCE (5 * FSP_SECOND)
+
+struct agent {
+    struct fsp_pmi_relay relay;
+    struct fsp_upstream upstream;
+    struct fsp_tree tree;
+    struct fsp_pmi_server *pmi;
+    int rank_exit; /* readable once the rank's process has ended, or -1 */
+    bool rank_is_gone;
+    bool has_left;
+};
+
+static _Noreturn void give_up(int status)
+{
+    fsp_upstream_abort(status);
+    _exit(status);
+}
+
+static void require(enum fsp_status status)
+{
+    if (status != FSP_OK) {
+        fsp_log("%s", fsp_reason());
+        give_up(EXIT_FAILURE);
+    }
+}
+
+static void relay_put(struct fsp_pmi_relay *relay, const char *key, const char *value)
+{
+    (void)relay;
+    require(fsp_upstream_put(key, value));
+}
+
+static void relay_get(struct fsp_pmi_relay *relay, const char *key)
+{
+    struct agent *agent = FSP_CONTAINER_OF(relay, struct agent, relay);
+    char value[FSP_PMI_VALUE_SIZE];
+    require(fsp_upstream_get(key, value));
+    fsp_pmi_deliver(agent->pmi, key, value);
+}
+
+static void relay_barrier(struct fsp_pmi_relay *relay)
+{
+    (void)relay;
+    require(fsp_upstream_begin_barrier());
+}
+
+/* The launcher may kill the agent as soon as the rank exits, so this comes first. */
+static void leave(struct fsp_pmi_relay *relay)
+{
+    struct agent *agent = FSP_CONTAINER_OF(relay, struct agent, relay);
+    fsp_tree_leave(&agent->tree);
+    fsp_upstream_finalize();
+    agent->has_left = true;
+}
+
+static void on_abort(void *context, int status, const char *message)
+{
+    struct agent *agent = context;
+    fsp_tree_propose(&agent->tree, status, message);
+}
+
+static void on_rank_gone(struct agent *agent)
+{
+    agent->rank_is_gone = true;
+    const enum fsp_pmi_phase phase = fsp_pmi_last_phase(agent->pmi, 0);
+    fsp_pmi_hang_up(agent->pmi);
+    char message[FSP_LOG_LINE_SIZE];
+    snprintf(message, sizeof message, "farspan: rank %u on host %s ended without finalizing",
+             agent->upstream.rank, fsp_host_name().text);
+    if (phase != FSP_PMI_FINALIZED)
+        fsp_tree_propose(&agent->tree, EXIT_FAILURE, message);
+    else if (!agent->has_left)
+        leave(&agent->relay);
+}
+
+static void serve_once(struct agent *agent, int64_t deadline)
+{
+    enum {
+        REQUESTS,
+        HANG_UP,
+        EXIT,
+        LAUNCHER,
+        FIRST_LINK
+    };
+    struct pollfd watched[FIRST_LINK + FSP_COUNT_OF(agent->tree.links)] = {
+        [REQUESTS] = {fsp_pmi_fd(agent->pmi), POLLIN, 0},
+        [HANG_UP] = {agent->rank_is_gone ? -1 : RANK_SOCKET, POLLRDHUP, 0},
+        [EXIT] = {agent->rank_is_gone ? -1 : agent->rank_exit, POLLIN, 0},
+        [LAUNCHER] = {agent->upstream.fd, POLLIN, 0},
+    };
+    for (size_t i = 0; i < FSP_COUNT_OF(agent->tree.links); i++) {
+        const struct fsp_channel *channel = agent->tree.links[i].channel;
+        watched[FIRST_LINK + i] =
+            (struct pollfd){channel ? fsp_channel_fd(channel) : -1, POLLIN, 0};
+    }
+    if (agent->tree.loss_due)
+        deadline = FSP_MIN(deadline, agent->tree.loss_due);
+    const struct timespec timeout = fsp_timespec(FSP_MAX(deadline - fsp_now(), 0));
+    ppoll(watched, FSP_COUNT_OF(watched), deadline == FSP_FOREVER ? NULL : &timeout, NULL);
+
+    fsp_tree_serve(&agent->tree);
+    if (agent->tree.is_decided)
+        return;
+    if (watched[LAUNCHER].revents) {
+        if (fsp_upstream_end_barrier() != FSP_OK)
+            _exit(EXIT_FAILURE); /* the rank and the neighbours follow */
+        fsp_pmi_release(agent->pmi);
+    }
+    if (watched[HANG_UP].revents || watched[EXIT].revents)
+        on_rank_gone(agent);
+    else if (watched[REQUESTS].revents)
+        fsp_pmi_serve(agent->pmi);
+}
+
+static void serve(struct agent *agent)
+{
+    fsp_tree_serve(&agent->tree); /* poll cannot see a note that was read along with START */
+    while (!agent->has_left && !agent->tree.has_proposal && !agent->tree.is_decided)
+        serve_once(agent, FSP_FOREVER);
+    const int64_t deadline = fsp_now() + VERDICT_PATIENCE;
+    while (!agent->has_left && !agent->tree.is_decided && fsp_now() < deadline)
+        serve_once(agent, deadline);
+    if (agent->has_left)
+        return;
+    if (!agent->tree.is_decided) {
+        if (*agent->tree.proposal.text)
+            fsp_log_line(agent->tree.proposal.text);
+        give_up((uint8_t)agent->tree.proposal.numbers[0]);
+    }
+    leave(&agent->relay);
+    dprintf(RANK_SOCKET, "cmd=end verdict=%d\n", agent->tree.status);
+}
+
+/* A child of the rank would confuse its program's wait(), and prevent checkpoints. Signals are for
+ * the rank: this process ends when that does. */
+static void detach(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    const pid_t child = fork();
+    if (child != 0)
+        _exit(child < 0);
+}
+
+int main(void)
+{
+    static struct agent agent = {.relay = {relay_put, relay_get, relay_barrier, leave}};
+    if (getsockopt(RANK_SOCKET, SOL_SOCKET, SO_TYPE, &(int){0}, &(socklen_t){sizeof(int)}) != 0)
+        fsp_fatal("this program is a helper, which ranks start by themselves");
+    agent.rank_exit = (int)syscall(SYS_pidfd_open, getppid(), 0);
+    detach();
+    if (fsp_upstream_open(&agent.upstream) != FSP_OK) {
+        dprintf(RANK_SOCKET, "cmd=refusal message=%s\n", fsp_reason());
+        return EXIT_FAILURE;
+    }
+    fsp_log_set_rank(agent.upstream.rank);
+    dprintf(RANK_SOCKET, "cmd=welcome rank=%u size=%u local=%u\n", agent.upstream.rank,
+            agent.upstream.size, agent.upstream.ranks_on_host);
+
+    /* The rank reports a bad setting, for which it needs the tree. */
+    static char *const no_variables[] = {NULL};
+    if (fsp_settings_load(environ) != FSP_OK)
+        fsp_settings_load(no_variables);
+    require(fsp_tree_form(&agent.tree, &agent.upstream, agent.rank_exit));
+
+    const struct fsp_share share = {.first = agent.upstream.rank, .count = 1};
+    agent.pmi = fsp_pmi_open(agent.upstream.size, &share, on_abort, &agent);
+    fsp_pmi_set_relay(agent.pmi, &agent.relay);
+    fsp_pmi_attach(agent.pmi, 0, dup(RANK_SOCKET));
+    serve(&agent);
+    _exit(EXIT_SUCCESS);
+}
