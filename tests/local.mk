@@ -35,4 +35,5 @@ include tests/fuzz/local.mk
 include tests/iwarp/local.mk
 include tests/nas/local.mk
 include tests/shmem/local.mk
+include tests/verbs/local.mk
 endif
