@@ -53,8 +53,10 @@ void fsp_iwarp_lose(struct fsp_iwarp *iwarp, struct fsp_iwarp_peer *peer)
 int64_t fsp_iwarp_ring_by(struct fsp_iwarp *iwarp, int64_t deadline)
 {
     if (deadline < iwarp->timer_deadline) {
-        const struct itimerspec when = {.it_value = fsp_timespec(deadline)};
-        timerfd_settime(iwarp->timer, TFD_TIMER_ABSTIME, &when, NULL);
+        /* Relative, because after a restart fsp_now() is not the kernel's clock. */
+        const int64_t delay = deadline - fsp_now();
+        const struct itimerspec when = {.it_value = fsp_timespec(FSP_MAX(delay, 1))};
+        timerfd_settime(iwarp->timer, 0, &when, NULL);
         iwarp->timer_deadline = deadline;
     }
     return deadline;

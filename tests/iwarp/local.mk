@@ -19,3 +19,10 @@ tests_iwarp_job_LDADD = libfarspan.la
 check_PROGRAMS += tests/iwarp/rping
 tests_iwarp_rping_CFLAGS = $(TEST_CFLAGS)
 tests_iwarp_rping_LDADD = libfsp.la
+
+TESTS += tests/iwarp/lab
+check_PROGRAMS += tests/iwarp/lab
+tests_iwarp_lab_CFLAGS = $(TEST_CFLAGS)
+tests_iwarp_lab_LDADD = $(RUNNER_LIBS)
+
+EXTRA_DIST += tests/iwarp/in-lab tests/iwarp/network.sh
