@@ -32,7 +32,7 @@ static size_t offset_of(const void *address)
 static void publish_extent(void)
 {
     const size_t extent = fsp_ranges_extent(&blocks);
-    never_used = FSP_MAX(never_used, extent);
+    never_used = FSP_MAX(never_used, fsp_align_up(extent, FSP_PAGE_SIZE));
     atomic_store_explicit(&fsp_heap_extent, extent, memory_order_relaxed);
 }
 

@@ -67,6 +67,13 @@ TransportTest(errors, a_bad_argument_is_named)
     check_each(transport, "misuse", in_a_job);
 }
 
+Test(errors, shmem_debug_forgives_no_overrun)
+{
+    assert_one_error(run("SHMEM_DEBUG=1 oshrun -np 2 " SCENARIOS
+                         " a_collective_may_overrun_the_last_block_a_little"),
+                     "shmem_long_fcollect: .* 64 bytes past the end");
+}
+
 TransportTest(errors, a_call_outside_the_job_is_named)
 {
     check_each(transport, "bare_misuse", outside_a_job);

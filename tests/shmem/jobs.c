@@ -70,6 +70,7 @@ BareJobTest(lifecycle, each_thread_level_is_provided, 2)
 BareJobTest(lifecycle, a_cray_program_needs_no_finalize, 2)
 BareJobTest(lifecycle, finalize_may_be_an_exit_handler, 2)
 JobTest(lifecycle, a_child_has_its_own_copy_of_the_statics, 2)
+JobTest(lifecycle, a_collective_may_overrun_the_last_block_a_little, 2)
 LocalTest(lifecycle, the_library_names_itself)
     /* clang-format on */
 

@@ -99,6 +99,14 @@ SCENARIO(a_child_has_its_own_copy_of_the_statics)
     exchange(5);
 }
 
+SCENARIO(a_collective_may_overrun_the_last_block_a_little)
+{
+    static const long ones[8] = {1, 1, 1, 1, 1, 1, 1, 1};
+    long *too_short = shmem_malloc(sizeof ones);
+    CHECK(shmem_long_fcollect(SHMEM_TEAM_WORLD, too_short, ones, 8) == 0 && too_short[7] == 1);
+    CHECK(*(long *)shmem_calloc(1, sizeof(long)) == 0);
+}
+
 SCENARIO(the_library_names_itself)
 {
     char name[SHMEM_MAX_NAME_LEN];
