@@ -1,9 +1,13 @@
 # The micro-benchmarks, and the script that compares them with a peer's. None is installed.
-noinst_PROGRAMS += bench/empty bench/idle bench/limits bench/shmem-bench
+noinst_PROGRAMS += bench/empty bench/hoard bench/idle bench/limits bench/shmem-bench
 BENCH_LINK_FLAGS = $(AM_LDFLAGS) -no-install
 
 bench_empty_LDADD = libfarspan.la
 bench_empty_LDFLAGS = $(BENCH_LINK_FLAGS)
+
+bench_hoard_SOURCES = bench/hoard.c bench/bench.h
+bench_hoard_LDADD = libfarspan.la
+bench_hoard_LDFLAGS = $(BENCH_LINK_FLAGS)
 
 bench_idle_SOURCES = bench/idle.c bench/bench.h
 bench_idle_LDADD = libfarspan.la
@@ -15,7 +19,7 @@ bench_shmem_bench_SOURCES = bench/shmem-bench.c bench/bench.h
 bench_shmem_bench_LDADD = libfarspan.la
 bench_shmem_bench_LDFLAGS = $(BENCH_LINK_FLAGS)
 
-EXTRA_DIST += bench/compare \
+EXTRA_DIST += bench/checkpoint-cost bench/compare \
 	bench/comparison/__init__.py \
 	bench/comparison/commands.py \
 	bench/comparison/figures.py \

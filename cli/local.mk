@@ -12,11 +12,14 @@ cli_libcli_la_SOURCES = \
 bin_PROGRAMS += cli/farspan
 cli_farspan_SOURCES = \
 	cli/binding.c cli/binding.h \
+	cli/checkpoint.c \
 	cli/commands.h \
 	cli/compile.c \
+	cli/folder_options.c cli/folder_options.h \
 	cli/guard.c cli/guard.h \
 	cli/handover.c cli/handover.h \
 	cli/info.c \
+	cli/inspect.c \
 	cli/install.c cli/install.h \
 	cli/launch.c cli/launch.h \
 	cli/main.c \
@@ -25,6 +28,8 @@ cli_farspan_SOURCES = \
 	cli/output.c cli/output.h \
 	cli/processes.c cli/processes.h \
 	cli/rendezvous.c cli/rendezvous.h \
+	cli/quoting.c cli/quoting.h \
+	cli/recovery.c cli/recovery.h \
 	cli/run.c \
 	cli/share.h \
 	cli/spawn.c cli/spawn.h

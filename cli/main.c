@@ -21,6 +21,9 @@ struct command {
 /* farspan NAME */
 static const struct command commands[] = {
     {"run", fsp_command_run, "Start a job"},
+    {"checkpoint", fsp_command_checkpoint, "Checkpoint a running job, and stop it if asked"},
+    {"restart", fsp_command_restart, "Resume a job from its newest whole checkpoint"},
+    {"inspect", fsp_command_inspect, "List and verify the checkpoints in a folder"},
     {"info", fsp_command_info, "Show the version, the transports and every setting"},
     {0},
 };

@@ -21,6 +21,7 @@ struct parser {
     char **next;          /* the arguments not yet read */
     char option[80];      /* the one in hand, as typed but without its value */
     const char *attached; /* its value, if that came after '=' */
+    const char *path_maps;
     uint32_t ranks;
 };
 
@@ -97,6 +98,17 @@ static enum fsp_status check_transport(void)
     return fsp_transports_parse(fsp_settings.transport, &list);
 }
 
+/* Given again, any other option replaces its value. */
+static void add_path_map(struct parser *parser, const char *value)
+{
+    char *list;
+    if (parser->path_maps && asprintf(&list, "%s:%s", parser->path_maps, value) >= 0) {
+        export("FARSPAN_MAP_PATH", list);
+        free(list);
+    }
+    parser->path_maps = getenv("FARSPAN_MAP_PATH");
+}
+
 static void take_setting(struct parser *parser, const struct fsp_setting *setting)
 {
     if (fsp_setting_is_secret(setting))
@@ -109,6 +121,8 @@ static void take_setting(struct parser *parser, const struct fsp_setting *settin
          check_transport() != FSP_OK))
         fsp_usage_error("%s: %s", parser->option, fsp_reason());
     export(fsp_setting_variable(setting).text, value);
+    if (setting->offset == offsetof(struct fsp_settings, map_path))
+        add_path_map(parser, value);
 }
 
 static void take_ranks(struct parser *parser)

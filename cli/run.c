@@ -1,7 +1,7 @@
 /* `farspan run`, also known as oshrun and upcrun. */
 #include "cli/commands.h"
-#include "cli/launch.h"
 #include "cli/options.h"
+#include "cli/recovery.h"
 
 int fsp_command_run(int argc, char **argv)
 {
@@ -14,5 +14,5 @@ int fsp_command_run(int argc, char **argv)
     if (!options.operands[0])
         fsp_usage_error("no program to run; see `%s --help`", argv[0]);
     const struct fsp_job_plan plan = {.ranks = options.ranks, .argv = options.operands};
-    return fsp_launch_job(&plan).status;
+    return fsp_run_job(&plan);
 }

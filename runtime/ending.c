@@ -21,11 +21,17 @@ enum {
 extern void _gfortran_flush_i4(const int32_t *unit) __attribute__((weak, visibility("default")));
 
 static _Atomic int final_status = NOT_ENDING;
+static atomic_bool output_is_withheld;
 static FSP_THREAD_LOCAL bool is_ending_thread;
 
 bool fsp_ending_has_begun(void)
 {
     return final_status != NOT_ENDING;
+}
+
+void fsp_ending_withhold_output(bool withheld)
+{
+    output_is_withheld = withheld;
 }
 
 /* fcloseall flushes without the streams' locks, which a thread in fgets would hold for good. */
@@ -67,6 +73,8 @@ void fsp_ending_fail(const char *line)
 
 void fsp_ending_follow_launcher(void)
 {
+    if (output_is_withheld)
+        _exit(EXIT_FAILURE);
     poll(NULL, 0, LAST_WORDS_MILLISECONDS);
     begin(fsp_bootstrap_verdict());
     leave();

@@ -7,6 +7,10 @@
 
 bool fsp_ending_has_begun(void);
 
+/* While a restart may yet fail, the program's buffers belong to its checkpoint, and stay unflushed.
+ */
+void fsp_ending_withhold_output(bool withheld);
+
 /* Flushes this rank's output and has the launcher end the others. `line` may be null. It returns
  * only the first time, and the caller must then exit. */
 void fsp_ending_announce(int status, const char *line);

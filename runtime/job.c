@@ -13,6 +13,9 @@
 #include "am/traffic.h"
 #include "base/log.h"
 #include "runtime/bootstrap.h"
+#include "runtime/checkpoint/checkpoint.h"
+#include "runtime/checkpoint/resume.h"
+#include "runtime/coordinator.h"
 #include "runtime/ending.h"
 #include "runtime/heap.h"
 #include "runtime/heap_segment.h"
@@ -122,6 +125,7 @@ static enum fsp_status start(size_t least_heap_size)
     FSP_TRY(fsp_heap_segment_create(terms.heap_size));
     fsp_heap_start();
     fsp_teams_start();
+    fsp_checkpoint_start();
     return open_conduits(&terms);
 }
 
@@ -134,6 +138,7 @@ void fsp_job_start(const char *call, size_t heap_size)
     if (start(heap_size) != FSP_OK)
         fsp_fatal("%s: %s", call, fsp_reason());
     fsp_job_state = FSP_JOB_RUNNING;
+    fsp_coordinator_start();
 }
 
 void fsp_job_finish(const char *call)
@@ -141,6 +146,8 @@ void fsp_job_finish(const char *call)
     fflush(stdout);
     fsp_quiet(&fsp_default_context);
     fsp_teams_leave(call);
+    fsp_coordinator_stop();
+    fsp_checkpoint_finish();
     fsp_am_close();
     fsp_job_state = FSP_JOB_FINISHED;
     if (fsp_settings.stats)
@@ -206,6 +213,7 @@ static void in_child(void)
         return;
     fsp_job_state = FSP_JOB_FORKED;
     fsp_gate_forsake();
+    fsp_checkpoint_forsake();
     fsp_heap_segment_make_private();
     fsp_on_fatal(NULL);
 }
@@ -221,6 +229,7 @@ static void fail_before_start(const char *line)
  * is met again, and reported, at the start. */
 __attribute__((constructor(101))) static void load(void)
 {
+    fsp_resume_if_asked();
     fsp_statics_share();
     pthread_atfork(fsp_statics_before_fork, fsp_statics_in_parent, in_child);
     on_exit(at_exit, NULL);

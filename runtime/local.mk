@@ -1,5 +1,6 @@
 libfsp_la_SOURCES += \
 	runtime/bootstrap.c runtime/bootstrap.h \
+	runtime/coordinator.c runtime/coordinator.h \
 	runtime/departure.c runtime/departure.h \
 	runtime/ending.c runtime/ending.h \
 	runtime/heap.c runtime/heap.h \
@@ -14,6 +15,7 @@ libfsp_la_SOURCES += \
 	runtime/sharing.c runtime/sharing.h \
 	runtime/statics.c runtime/statics.h \
 	runtime/symmetric.c runtime/symmetric.h \
+	runtime/tally.c runtime/tally.h \
 	runtime/team.c runtime/team.h
 
 libfsp_la_SOURCES += \
@@ -31,3 +33,4 @@ libfsp_la_SOURCES += \
 	runtime/collectives/scan.c
 
 include runtime/checkpoint/image/local.mk
+include runtime/checkpoint/local.mk

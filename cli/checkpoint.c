@@ -1,0 +1,61 @@
+/* `farspan checkpoint` and `farspan restart`. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/progress.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/folder_options.h"
+#include "cli/options.h"
+#include "cli/recovery.h"
+#include "runtime/bootstrap.h"
+#include "runtime/checkpoint/control.h"
+#include "runtime/checkpoint/restart.h"
+#include "runtime/checkpoint/setup.h"
+
+int fsp_command_checkpoint(int argc, char **argv)
+{
+    static const struct fsp_folder_syntax syntax = {
+        .description = "Checkpoints the job that owns FOLDER, from any host that shares it, and\n"
+                       "returns once the checkpoint is durable.",
+        .flag = "--stop",
+        .flag_help = "End the job there, with status 75, and wait until it has let go of FOLDER",
+    };
+    struct fsp_path folder;
+    const bool stop = fsp_parse_folder_options(argc, argv, &syntax, &folder);
+
+    struct fsp_progress bar = {.label = "Saving"};
+    struct fsp_record answer;
+    const enum fsp_status status = fsp_control_ask(
+        folder.text, stop, (struct fsp_image_progress){fsp_progress_report, &bar}, &answer);
+    fsp_progress_end(&bar);
+    if (status != FSP_OK)
+        fsp_fatal("%s", fsp_reason());
+    printf("checkpoint %" PRIu64 ": %s written%s\n", answer.sequence,
+           fsp_format_size(answer.bytes).text, stop ? "; the job has stopped" : "");
+    return EXIT_SUCCESS;
+}
+
+int fsp_command_restart(int argc, char **argv)
+{
+    static const struct fsp_job_syntax syntax = {
+        .operands = "FOLDER",
+        .description = "Resumes a job from the newest whole checkpoint in FOLDER. Under another\n"
+                       "launcher, such as srun, each process becomes one rank.",
+        .options_anywhere = true,
+    };
+    const struct fsp_job_options options = fsp_parse_job_options(argc, argv, &syntax);
+    struct fsp_path source;
+    fsp_choose_folder(argv[0], options.operands, &source);
+    if (!fsp_settings.checkpoint_dir)
+        fsp_settings.checkpoint_dir = source.text;
+    if (fsp_checkpoint_check_settings() != FSP_OK)
+        fsp_usage_error("%s", fsp_reason());
+
+    if (fsp_bootstrap_is_rank(environ))
+        fsp_restart_rank(source.text, NULL);
+    return fsp_restart_job(source.text, options.ranks);
+}

@@ -1,0 +1,178 @@
+/* `farspan inspect`: lists a folder's checkpoints, newest first, and checks every byte of each. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/progress.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/folder_options.h"
+#include "cli/quoting.h"
+
+struct finding {
+    uint64_t sequence;
+    bool has_manifest;
+    struct fsp_manifest manifest;
+    uint64_t memory_bytes;
+    enum fsp_status status;
+    char problem[FSP_REASON_SIZE];
+};
+
+struct meter {
+    struct fsp_progress bar;
+    uint64_t rank;
+    uint64_t ranks;
+};
+
+static void report_progress(void *context, uint64_t done, uint64_t total)
+{
+    struct meter *meter = context;
+    const uint64_t percent = done < total ? done * 100 / total : 100;
+    fsp_progress_report(&meter->bar, meter->rank * 100 + percent, meter->ranks * 100);
+}
+
+static enum fsp_status verify_images(const char *folder, struct finding *finding,
+                                     struct meter *meter)
+{
+    const struct fsp_image_progress progress = {report_progress, meter};
+    for (uint32_t rank = 0; rank < meter->ranks; rank++) {
+        struct fsp_image_summary summary;
+        const struct fsp_path image =
+            fsp_folder_image(folder, finding->sequence, FSP_COMMITTED, rank);
+        meter->rank = rank;
+        FSP_TRY(fsp_folder_summarize(folder, &finding->manifest, rank, &summary));
+        FSP_TRY(fsp_image_verify(image.text, &progress));
+        finding->memory_bytes += summary.memory_bytes;
+    }
+    return FSP_OK;
+}
+
+static void examine(const char *folder, struct finding *finding)
+{
+    finding->status = fsp_folder_read_manifest(folder, finding->sequence, &finding->manifest);
+    finding->has_manifest = finding->status == FSP_OK;
+    if (finding->has_manifest) {
+        struct meter meter = {.bar.label = "Verifying", .ranks = finding->manifest.ranks};
+        finding->status = verify_images(folder, finding, &meter);
+        fsp_progress_end(&meter.bar);
+    }
+    if (finding->status != FSP_OK)
+        snprintf(finding->problem, sizeof finding->problem, "%s", fsp_reason());
+}
+
+static const char *state_of(const struct finding *finding)
+{
+    return finding->status == FSP_OK        ? "whole"
+           : finding->status == FSP_INVALID ? "damaged"
+                                            : "unusable";
+}
+
+static void print_time(const struct fsp_manifest *manifest, bool universal)
+{
+    const time_t seconds = (time_t)manifest->time;
+    struct tm parts;
+    char text[40];
+    if (universal)
+        strftime(text, sizeof text, "%FT%TZ", gmtime_r(&seconds, &parts));
+    else
+        strftime(text, sizeof text, "%F %T", localtime_r(&seconds, &parts));
+    fputs(text, stdout);
+}
+
+static void print_row(const struct finding *finding, bool is_first)
+{
+    const struct fsp_manifest *manifest = &finding->manifest;
+    if (is_first)
+        printf("%6s  %-8s  %-19s  %5s  %10s  %10s  %s\n", "NUMBER", "STATE", "TIME", "RANKS",
+               "MEMORY", "WRITTEN", "COMMAND");
+    printf("%6" PRIu64 "  %-8s", finding->sequence, state_of(finding));
+    if (finding->has_manifest) {
+        fputs("  ", stdout);
+        print_time(manifest, false);
+        printf("  %5" PRIu64 "  %10s  %10s ", manifest->ranks,
+               finding->status == FSP_OK ? fsp_format_size(finding->memory_bytes).text : "?",
+               fsp_format_size(manifest->bytes).text);
+        for (const char *word = NULL; (word = fsp_words_next(&manifest->command, word));) {
+            putchar(' ');
+            fsp_print_shell_word(stdout, word);
+        }
+    }
+    if (finding->status != FSP_OK) {
+        fputs("\n        ", stdout);
+        fsp_print_text(stdout, finding->problem);
+    }
+    putchar('\n');
+    fflush(stdout);
+}
+
+static void print_object(const struct finding *finding, bool is_first)
+{
+    const struct fsp_manifest *manifest = &finding->manifest;
+    printf("%s\n  {\"number\": %" PRIu64 ", \"state\": \"%s\"", is_first ? "" : ",",
+           finding->sequence, state_of(finding));
+    if (finding->has_manifest) {
+        fputs(", \"time\": \"", stdout);
+        print_time(manifest, true);
+        printf("\", \"ranks\": %" PRIu64 ", \"written_bytes\": %" PRIu64 ", \"command\": [",
+               manifest->ranks, manifest->bytes);
+        for (const char *word = NULL; (word = fsp_words_next(&manifest->command, word));) {
+            fputs(word == manifest->command.bytes ? "" : ", ", stdout);
+            fsp_print_json_string(stdout, word);
+        }
+        putchar(']');
+    }
+    if (finding->status == FSP_OK) {
+        printf(", \"memory_bytes\": %" PRIu64, finding->memory_bytes);
+    } else {
+        fputs(", \"problem\": ", stdout);
+        fsp_print_json_string(stdout, finding->problem);
+    }
+    putchar('}');
+}
+
+/* Returns whether there is a checkpoint, and all are whole. */
+static bool list(const char *folder, void (*print)(const struct finding *finding, bool is_first))
+{
+    uint64_t listed = 0;
+    uint64_t whole = 0;
+    for (uint64_t sequence = FSP_ANY_SEQUENCE; (sequence = fsp_folder_newest(folder, sequence));) {
+        struct finding finding = {.sequence = sequence};
+        examine(folder, &finding);
+        if (finding.status != FSP_OK && fsp_folder_newest(folder, sequence + 1) != sequence) {
+            /* A running job has retired it meanwhile, and so has made a newer one. */
+            sequence = listed ? sequence : FSP_ANY_SEQUENCE;
+            continue;
+        }
+        print(&finding, listed++ == 0);
+        whole += finding.status == FSP_OK;
+    }
+    if (listed == 0)
+        fsp_log("%s holds no checkpoint", folder);
+    return listed > 0 && whole == listed;
+}
+
+int fsp_command_inspect(int argc, char **argv)
+{
+    static const struct fsp_folder_syntax syntax = {
+        .description = "Lists the checkpoints in FOLDER, newest first, and checks every byte.\n"
+                       "The status is 0 if there is one and all are whole.",
+        .flag = "--json",
+        .flag_help = "Print one JSON object in place of the table",
+    };
+    struct fsp_path folder;
+    const bool json = fsp_parse_folder_options(argc, argv, &syntax, &folder);
+    if (access(folder.text, R_OK) != 0)
+        fsp_fatal("cannot use the checkpoint folder %s: %m", folder.text);
+    if (json) {
+        fputs("{\"folder\": ", stdout);
+        fsp_print_json_string(stdout, folder.text);
+        fputs(", \"checkpoints\": [", stdout);
+    }
+    const bool sound = list(folder.text, json ? print_object : print_row);
+    if (json)
+        puts("\n]}");
+    return sound ? EXIT_SUCCESS : EXIT_FAILURE;
+}

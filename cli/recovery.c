@@ -1,0 +1,165 @@
+/* A restart is an ordinary job whose ranks run `farspan restart`, as under any other launcher. With
+ * --nodes every node comes through here, and all decide alike from the outcome and the folder. */
+#include "cli/recovery.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "base/log.h"
+#include "base/progress.h"
+#include "cli/options.h"
+#include "runtime/checkpoint/control.h"
+#include "runtime/checkpoint/restart.h"
+#include "runtime/checkpoint/setup.h"
+
+struct recovery {
+    struct fsp_job_plan plan; /* with no argv for `farspan restart` */
+    struct fsp_path folder;
+    const char *source; /* of a restart, while `folder` has no checkpoint; or null */
+    char farspan[PATH_MAX];
+    uint64_t launch;
+    bool terminated;
+};
+
+static bool has_checkpoint(const char *folder)
+{
+    return fsp_folder_newest(folder, FSP_ANY_SEQUENCE) != 0;
+}
+
+/* The ranks are not signalled: a wrapper script would die of it, or the program's own handler run.
+ */
+static bool on_signal(int number, void *context)
+{
+    struct recovery *recovery = context;
+    if (number != SIGTERM)
+        return false;
+    recovery->terminated = true;
+    return fsp_control_terminate(recovery->folder.text, recovery->launch);
+}
+
+static void trust_images(uint32_t rank, void *context)
+{
+    (void)rank;
+    (void)context;
+    setenv(FSP_TRUSTING_VARIABLE, "1", 1);
+}
+
+static void name_launch(struct recovery *recovery)
+{
+    const char *meeting = fsp_settings.nodes > 1 ? fsp_settings.rendezvous : NULL;
+    recovery->launch = meeting ? XXH3_64bits_withSeed(meeting, strlen(meeting), recovery->launch)
+                               : fsp_random_id();
+    char number[24];
+    snprintf(number, sizeof number, "%" PRIu64, recovery->launch);
+    setenv(FSP_LAUNCH_VARIABLE, number, 1);
+}
+
+static struct fsp_job_outcome launch(struct recovery *recovery, struct fsp_job_plan plan)
+{
+    name_launch(recovery);
+    plan.intercept_signal = on_signal;
+    plan.context = recovery;
+    return fsp_launch_job(&plan);
+}
+
+static bool came_up(const struct recovery *recovery)
+{
+    return fsp_control_state_of(recovery->folder.text, recovery->launch) > FSP_OWNER_STARTING;
+}
+
+static struct fsp_job_outcome restart_from(struct recovery *recovery, const char *source)
+{
+    struct fsp_manifest manifest;
+    enum fsp_status status = fsp_restart_survey(source, &manifest);
+    if (status == FSP_OK && recovery->plan.ranks && recovery->plan.ranks != manifest.ranks)
+        status = fsp_fail(FSP_INVALID, "the checkpoint in %s has %" PRIu64 " ranks, not %u", source,
+                          manifest.ranks, recovery->plan.ranks);
+    if (status != FSP_OK) {
+        fsp_log("%s", fsp_reason());
+        return (struct fsp_job_outcome){FSP_JOB_NOT_STARTED, EXIT_FAILURE, true};
+    }
+
+    static char command[] = "restart";
+    char *const argv[] = {recovery->farspan, command, strdupa(source), NULL};
+    struct fsp_job_plan plan = {.ranks = (uint32_t)manifest.ranks, .argv = argv};
+    struct fsp_job_plan trusting = plan;
+    trusting.prepare_rank = trust_images;
+    struct fsp_job_outcome outcome = launch(recovery, trusting);
+    /* A restorer has met damage. Ranks that check first will name it, and agree on a fallback. */
+    if (outcome.status == FSP_IMAGE_EXIT_DAMAGED && !came_up(recovery) && !recovery->terminated)
+        outcome = launch(recovery, plan);
+    if (recovery->terminated && !came_up(recovery))
+        outcome.status = FSP_EXIT_STOPPED; /* the checkpoint is as good as it was */
+    return outcome;
+}
+
+static struct fsp_job_outcome start(struct recovery *recovery, bool resuming)
+{
+    if (resuming && has_checkpoint(recovery->folder.text))
+        return restart_from(recovery, recovery->folder.text);
+    if (recovery->source)
+        return restart_from(recovery, recovery->source);
+    return launch(recovery, recovery->plan);
+}
+
+/* A job that refused to start would only refuse again. */
+static bool is_worth_repeating(const struct recovery *recovery, struct fsp_job_outcome outcome)
+{
+    const enum fsp_record_kind state =
+        fsp_control_state_of(recovery->folder.text, recovery->launch);
+    return outcome.end == FSP_JOB_RANK_DIED && !recovery->terminated &&
+           (state > FSP_OWNER_STARTING || (state == FSP_OWNER_STARTING && outcome.status > 128));
+}
+
+static int supervise(struct recovery *recovery, bool resuming)
+{
+    const uint32_t allowed = fsp_settings.restart_on_failure;
+    struct fsp_job_outcome outcome = start(recovery, resuming);
+    for (uint32_t used = 1; used <= allowed && is_worth_repeating(recovery, outcome); used++) {
+        const bool afresh = !recovery->source && !has_checkpoint(recovery->folder.text);
+        fsp_log("restart %u of %u%s", used, allowed,
+                afresh ? ", from the beginning: there is no checkpoint yet" : "");
+        outcome = start(recovery, true);
+    }
+    return outcome.status;
+}
+
+static void prepare(struct recovery *recovery)
+{
+    if (fsp_folder_resolve(fsp_settings.checkpoint_dir, &recovery->folder) != FSP_OK)
+        fsp_usage_error("%s", fsp_reason());
+    if (!realpath("/proc/self/exe", recovery->farspan))
+        fsp_fatal("cannot find where Farspan is installed: /proc/self/exe: %m");
+    /* A program may change directory before it starts communicating. */
+    setenv("FARSPAN_CHECKPOINT_DIR", recovery->folder.text, 1);
+    unsetenv("FARSPAN_RESUME");
+    unsetenv("FARSPAN_RESTART_ON_FAILURE");
+    if (isatty(STDERR_FILENO))
+        setenv(FSP_TERMINAL_VARIABLE, "1", 1);
+}
+
+int fsp_run_job(const struct fsp_job_plan *plan)
+{
+    if (fsp_checkpoint_check_settings() != FSP_OK)
+        fsp_usage_error("%s", fsp_reason());
+    if (!fsp_settings.checkpoint_dir)
+        return fsp_launch_job(plan).status;
+    struct recovery recovery = {.plan = *plan};
+    prepare(&recovery);
+    /* The ranks would refuse too, but only after the program had opened its output files. */
+    if (!fsp_settings.resume && fsp_checkpoint_require_unused(recovery.folder.text) != FSP_OK)
+        fsp_fatal("%s", fsp_reason());
+    return supervise(&recovery, fsp_settings.resume);
+}
+
+int fsp_restart_job(const char *source, uint32_t ranks)
+{
+    struct recovery recovery = {.plan.ranks = ranks, .source = source};
+    prepare(&recovery);
+    return supervise(&recovery, fsp_settings.resume);
+}

@@ -1,0 +1,15 @@
+AM_CPPFLAGS += -DCONFIGURED_RESTORER_DIR='"$(restorerdir)"'
+
+libfsp_la_SOURCES += \
+	runtime/checkpoint/checkpoint.c runtime/checkpoint/checkpoint.h \
+	runtime/checkpoint/control.c runtime/checkpoint/control.h \
+	runtime/checkpoint/folder.c runtime/checkpoint/folder.h \
+	runtime/checkpoint/manifest.c runtime/checkpoint/manifest.h \
+	runtime/checkpoint/owner.c runtime/checkpoint/owner.h \
+	runtime/checkpoint/restart.c runtime/checkpoint/restart.h \
+	runtime/checkpoint/resume.c runtime/checkpoint/resume.h \
+	runtime/checkpoint/revive.c runtime/checkpoint/revive.h \
+	runtime/checkpoint/setup.c runtime/checkpoint/setup.h \
+	runtime/checkpoint/take.c runtime/checkpoint/take.h \
+	runtime/checkpoint/tenancy.h \
+	runtime/checkpoint/ties.c runtime/checkpoint/ties.h

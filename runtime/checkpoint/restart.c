@@ -1,0 +1,167 @@
+/* The ranks agree on a checkpoint, each having checked its own image, and run the restorer. */
+#include "runtime/checkpoint/restart.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/progress.h"
+#include "base/settings.h"
+#include "runtime/bootstrap.h"
+#include "runtime/checkpoint/owner.h"
+#include "runtime/checkpoint/setup.h"
+
+static enum fsp_status require_checkpoints(const char *folder)
+{
+    if (access(folder, R_OK | X_OK) != 0)
+        return fsp_fail(FSP_FAILED, "cannot use the checkpoint folder %s: %m", folder);
+    if (!fsp_folder_newest(folder, FSP_ANY_SEQUENCE))
+        return fsp_fail(FSP_FAILED, "%s holds no checkpoint", folder);
+    return FSP_OK;
+}
+
+enum fsp_status fsp_restart_survey(const char *folder, struct fsp_manifest *manifest)
+{
+    FSP_TRY(require_checkpoints(folder));
+    for (uint64_t sequence = FSP_ANY_SEQUENCE; (sequence = fsp_folder_newest(folder, sequence));) {
+        const enum fsp_status status = fsp_folder_read_manifest(folder, sequence, manifest);
+        if (status != FSP_INVALID)
+            return status;
+    }
+    return fsp_fail(FSP_INVALID, "no checkpoint in %s is whole: %s", folder, fsp_reason());
+}
+
+static struct fsp_tally agree(enum fsp_status status, uint64_t amount)
+{
+    struct fsp_tally tally = fsp_tally_of(status, amount);
+    fsp_agree_by_launcher(&tally);
+    return tally;
+}
+
+static void require(enum fsp_status status)
+{
+    const struct fsp_tally tally = agree(status, 0);
+    fsp_checkpoint_require(&tally, tally.rank == 0 ? NULL : "restart");
+}
+
+static bool is_same_folder(const char *one, const char *other)
+{
+    struct stat first;
+    struct stat second;
+    return stat(one, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+/* A restart rewinds the files that the job writes, which must not happen under its feet. */
+static enum fsp_status require_no_owner(const char *folder)
+{
+    const int lock = fsp_owner_visit(folder, O_RDONLY);
+    if (lock < 0)
+        return FSP_OK;
+    const bool is_owned = fsp_owner_exists(lock);
+    close(lock);
+    return is_owned ? fsp_fail(FSP_FAILED, "%s belongs to a running job", folder) : FSP_OK;
+}
+
+static enum fsp_status check_folders(const char *source, struct fsp_path *destination)
+{
+    FSP_TRY(fsp_checkpoint_check_settings());
+    FSP_TRY(fsp_folder_resolve(fsp_settings.checkpoint_dir, destination));
+    if (fsp_launch.rank != 0)
+        return FSP_OK;
+    FSP_TRY(require_checkpoints(source));
+    if (!is_same_folder(source, destination->text))
+        return require_no_owner(source);
+    if (access(source, W_OK) != 0)
+        return fsp_fail(FSP_FAILED,
+                        "cannot write to %s: %m; name a folder for later checkpoints with %s",
+                        source, "--checkpoint-dir");
+    return FSP_OK;
+}
+
+static enum fsp_status verify(const char *image)
+{
+    struct fsp_progress bar = {.label = "Verifying", .environment = environ};
+    const struct fsp_image_progress progress = {fsp_progress_report, &bar};
+    const enum fsp_status status = fsp_image_verify(image, fsp_launch.rank == 0 ? &progress : NULL);
+    fsp_progress_end(&bar);
+    return status;
+}
+
+/* FSP_INVALID if it is damaged, and so worth passing over. */
+static enum fsp_status examine(const char *folder, uint64_t sequence,
+                               const struct fsp_image_restart *restart)
+{
+    struct fsp_manifest manifest;
+    FSP_TRY(fsp_folder_check_author(folder, sequence));
+    FSP_TRY(fsp_folder_read_manifest(folder, sequence, &manifest));
+    if (manifest.ranks != fsp_launch.size)
+        return fsp_fail(FSP_UNSUPPORTED, "the checkpoint has %" PRIu64 " ranks, and this job %u",
+                        manifest.ranks, fsp_launch.size);
+    struct fsp_image_summary summary;
+    FSP_TRY(fsp_folder_summarize(folder, &manifest, fsp_launch.rank, &summary));
+    FSP_TRY(fsp_image_check(restart));
+    return getenv(FSP_TRUSTING_VARIABLE) ? FSP_OK : verify(restart->path);
+}
+
+/* Leaves the chosen image's name in `image`, to which `restart` points. */
+static void choose(const char *folder, struct fsp_path *image,
+                   const struct fsp_image_restart *restart)
+{
+    const bool leads = fsp_launch.rank == 0;
+    uint64_t sequence = agree(FSP_OK, leads ? fsp_folder_newest(folder, FSP_ANY_SEQUENCE) : 0).sum;
+    for (;;) {
+        *image = fsp_folder_image(folder, sequence, FSP_COMMITTED, fsp_launch.rank);
+        const enum fsp_status status = examine(folder, sequence, restart);
+        const struct fsp_tally tally =
+            agree(status, leads ? fsp_folder_newest(folder, sequence) : 0);
+        if (tally.status == FSP_OK)
+            return;
+        if (tally.status != FSP_INVALID || tally.sum == 0)
+            fsp_checkpoint_require(&tally, "restart");
+        if (leads)
+            fsp_log_for_job("warning: checkpoint %" PRIu64 " is not whole, so falling back to "
+                            "checkpoint %" PRIu64 ": %s",
+                            sequence, tally.sum, tally.reason);
+        sequence = tally.sum;
+    }
+}
+
+static void hand_over(const char *folder, int lock)
+{
+    char number[16];
+    snprintf(number, sizeof number, "%d", lock);
+    fcntl(lock, F_SETFD, 0);
+    setenv(FSP_LOCK_VARIABLE, number, 1);
+    setenv("FARSPAN_CHECKPOINT_DIR", folder, 1);
+    fsp_bootstrap_export();
+}
+
+void fsp_restart_rank(const char *source, const char *restorer)
+{
+    if (fsp_bootstrap_find(environ) != FSP_OK)
+        fsp_fatal("%s", fsp_reason());
+    fsp_bootstrap_connect();
+    struct fsp_path destination;
+    require(check_folders(source, &destination));
+    const int lock =
+        fsp_checkpoint_take_folder(destination.text, is_same_folder(source, destination.text));
+
+    static const char *const descriptor_variables[] = {"PMI_FD", FSP_LOCK_VARIABLE, NULL};
+    char label[24];
+    snprintf(label, sizeof label, "rank %u", fsp_launch.rank);
+    struct fsp_path image;
+    struct fsp_image_restart restart = {.path = image.text,
+                                        .descriptor_variables = descriptor_variables,
+                                        .label = label,
+                                        .restorer = restorer};
+    fsp_checkpoint_path_maps(&restart.path_maps);
+    hand_over(destination.text, lock);
+    choose(source, &image, &restart);
+    fsp_image_restart(&restart);
+    fsp_fatal("%s", fsp_reason());
+}

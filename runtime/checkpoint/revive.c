@@ -1,0 +1,77 @@
+/* Runs in old code under a new launcher. All that it hears from the restart comes in variables, and
+ * those are part of the checkpoint's format. Nothing here may allocate. */
+#include "runtime/checkpoint/revive.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/settings.h"
+#include "base/units.h"
+#include "runtime/bootstrap.h"
+#include "runtime/checkpoint/setup.h"
+#include "runtime/checkpoint/ties.h"
+#include "runtime/ending.h"
+
+/* How to communicate is chosen anew, and how to checkpoint stays unless the restart says otherwise.
+ * What has shaped the process cannot change. */
+static enum fsp_status reload_settings(char *const *environment)
+{
+    const struct fsp_settings saved = fsp_settings;
+    FSP_TRY(fsp_settings_load(environment));
+    if (!fsp_environment_get(environment, "FARSPAN_CHECKPOINT_EVERY"))
+        fsp_settings.checkpoint_every = saved.checkpoint_every;
+    if (!fsp_environment_get(environment, "FARSPAN_CHECKPOINT_KEEP"))
+        fsp_settings.checkpoint_keep = saved.checkpoint_keep;
+    if (!fsp_environment_get(environment, "FARSPAN_CHECKPOINT_INCREMENTAL"))
+        fsp_settings.checkpoint_incremental = saved.checkpoint_incremental;
+    if (!fsp_environment_get(environment, "FARSPAN_CHECKPOINT_COMPRESS"))
+        fsp_settings.checkpoint_compress = saved.checkpoint_compress;
+    fsp_settings.checkpoint_signal = saved.checkpoint_signal;
+    fsp_settings.heap_size = saved.heap_size;
+    fsp_settings.relocatable = saved.relocatable;
+    return FSP_OK;
+}
+
+static enum fsp_status move_in(struct fsp_tenancy *tenancy, uint64_t sequence,
+                               char *const *environment)
+{
+    FSP_TRY(reload_settings(environment));
+    const char *lock_text = fsp_environment_get(environment, FSP_LOCK_VARIABLE);
+    uint32_t lock;
+    if (!fsp_settings.checkpoint_dir || !lock_text || fsp_parse_count(lock_text, &lock) != FSP_OK)
+        return fsp_fail(FSP_INVALID, "the restart did not hand over a checkpoint folder");
+    FSP_TRY(fsp_folder_resolve(fsp_settings.checkpoint_dir, &tenancy->folder));
+    tenancy->lock = (int)lock;
+    tenancy->watch = -1;
+    /* A job that moves to another folder starts there with a full checkpoint. */
+    tenancy->latest = fsp_folder_newest(tenancy->folder.text, sequence + 1);
+    return FSP_OK;
+}
+
+static void step(enum fsp_status status)
+{
+    struct fsp_tally tally = fsp_tally_of(status, 0);
+    fsp_agree_by_launcher(&tally);
+    fsp_checkpoint_require(&tally, "restart");
+}
+
+void fsp_revive(struct fsp_tenancy *tenancy, uint64_t sequence, char *const *environment,
+                enum fsp_status (*last)(void))
+{
+    tenancy->environment = environment;
+    fsp_ending_withhold_output(true);
+    if (fsp_bootstrap_find(environment) != FSP_OK) {
+        fsp_log("cannot restart: %s", fsp_reason());
+        _exit(EXIT_FAILURE);
+    }
+    fsp_bootstrap_connect();
+    fsp_bootstrap_next_epoch(); /* the restart has published names of its own */
+
+    enum fsp_status status = move_in(tenancy, sequence, environment);
+    step(status == FSP_OK ? last() : status);
+    const struct fsp_tally tied = fsp_ties_restore();
+    fsp_checkpoint_require(&tied, "restart");
+    step(fsp_image_rewind_files(tenancy->folder.text));
+    fsp_ending_withhold_output(false);
+}

@@ -1,0 +1,107 @@
+/* Checks the settings, and has every rank take the folder or none. */
+#include "runtime/checkpoint/setup.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/settings.h"
+#include "runtime/bootstrap.h"
+#include "runtime/checkpoint/owner.h"
+
+static enum fsp_status make_path_map(const char *typed, size_t length, const char **map)
+{
+    char *old = strndupa(typed, FSP_MIN(length, (size_t)2 * PATH_MAX));
+    char *equals = strchr(old, '=');
+    if (!equals || equals == old || !equals[1])
+        return fsp_fail(FSP_INVALID, "--map-path: '%s' is not OLD=NEW", old);
+    *equals = '\0';
+    struct fsp_path from;
+    struct fsp_path to;
+    FSP_TRY(fsp_folder_resolve(old, &from));
+    FSP_TRY(fsp_folder_resolve(equals + 1, &to));
+    const size_t size = strlen(from.text) + strlen(to.text) + sizeof "=";
+    char *text = fsp_allocate(size);
+    snprintf(text, size, "%s=%s", from.text, to.text);
+    *map = text;
+    return FSP_OK;
+}
+
+enum fsp_status fsp_checkpoint_path_maps(const char *const **maps)
+{
+    static const char **list;
+    const char *rest = fsp_settings.map_path ? fsp_settings.map_path : "";
+    if (!list) {
+        list = fsp_allocate_zeroed(strlen(rest) + 1, sizeof *list);
+        for (const char **map = list; *(rest += strspn(rest, ":")); map++) {
+            const size_t length = strcspn(rest, ":");
+            FSP_TRY(make_path_map(rest, length, map));
+            rest += length;
+        }
+    }
+    *maps = list;
+    return FSP_OK;
+}
+
+enum fsp_status fsp_checkpoint_check_settings(void)
+{
+    const char *orphan = fsp_settings.checkpoint_every     ? "--checkpoint-every"
+                         : fsp_settings.resume             ? "--resume"
+                         : fsp_settings.restart_on_failure ? "--restart-on-failure"
+                                                           : NULL;
+    if (orphan && !fsp_settings.checkpoint_dir)
+        return fsp_fail(FSP_INVALID, "%s needs a folder: give --checkpoint-dir or set %s", orphan,
+                        "FARSPAN_CHECKPOINT_DIR");
+    if (fsp_settings.checkpoint_keep == 0)
+        return fsp_fail(FSP_INVALID, "--checkpoint-keep must be at least 1");
+    const char *const *maps;
+    return fsp_settings.map_path ? fsp_checkpoint_path_maps(&maps) : FSP_OK;
+}
+
+void fsp_checkpoint_require(const struct fsp_tally *tally, const char *attempt)
+{
+    if (tally->status == FSP_OK)
+        return;
+    if (fsp_launch.rank == 0 && attempt)
+        fsp_log_for_job("cannot %s: rank %u: %s", attempt, tally->rank, tally->reason);
+    else if (fsp_launch.rank == 0)
+        fsp_log_for_job("%s", tally->reason);
+    fsp_bootstrap_barrier(); /* some launchers kill the rest at the first exit */
+    fsp_bootstrap_disconnect(true);
+    _exit(EXIT_FAILURE);
+}
+
+enum fsp_status fsp_checkpoint_require_unused(const char *folder)
+{
+    if (!fsp_folder_newest(folder, FSP_ANY_SEQUENCE))
+        return FSP_OK;
+    return fsp_fail(FSP_INVALID,
+                    "%s holds another job's checkpoints; go on from them with --resume, or remove "
+                    "the folder, or name another",
+                    folder);
+}
+
+static enum fsp_status claim(const char *folder, bool is_heir, int *lock)
+{
+    FSP_TRY(fsp_folder_create(folder));
+    FSP_TRY(fsp_owner_claim(folder, environ, lock));
+    fsp_folder_sweep(folder);
+    return is_heir ? FSP_OK : fsp_checkpoint_require_unused(folder);
+}
+
+int fsp_checkpoint_take_folder(const char *folder, bool is_heir)
+{
+    int lock = -1;
+    const bool leads = fsp_launch.rank == 0;
+    struct fsp_tally tally = fsp_tally_of(leads ? claim(folder, is_heir, &lock) : FSP_OK, 0);
+    fsp_agree_by_launcher(&tally);
+    fsp_checkpoint_require(&tally, NULL);
+
+    tally = fsp_tally_of(leads ? FSP_OK : fsp_owner_join(folder, &lock), 0);
+    fsp_agree_by_launcher(&tally);
+    fsp_checkpoint_require(&tally, "start");
+    return lock;
+}

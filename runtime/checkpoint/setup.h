@@ -1,0 +1,29 @@
+/* What a new job and a restart both do first: check the settings and take the folder. */
+#pragma once
+
+#include "runtime/checkpoint/folder.h"
+#include "runtime/tally.h"
+
+/* The status of a job that has checkpointed and stopped: EX_TEMPFAIL, "try again later". */
+enum {
+    FSP_EXIT_STOPPED = 75
+};
+
+/* Holds the lock file's descriptor, from a restart to the process that it brings back. */
+#define FSP_LOCK_VARIABLE "FSP_FOLDER_LOCK"
+
+/* Whether the checkpoint settings make sense together. */
+enum fsp_status fsp_checkpoint_check_settings(void);
+
+/* FARSPAN_MAP_PATH as a list of "OLD=NEW" with absolute paths, ended by null. It is never freed. */
+enum fsp_status fsp_checkpoint_path_maps(const char *const **maps);
+
+/* A new job never touches the checkpoints of another. */
+enum fsp_status fsp_checkpoint_require_unused(const char *folder);
+
+/* Collective, through the launcher. Returns the lock, or ends the job. Only a job that goes on from
+ * the folder's checkpoints, `is_heir`, may take one that has any. */
+int fsp_checkpoint_take_folder(const char *folder, bool is_heir);
+
+/* Collective. If the tally, which all ranks have, is a failure: rank 0 says why, and all exit. */
+void fsp_checkpoint_require(const struct fsp_tally *tally, const char *attempt);

@@ -1,0 +1,219 @@
+/* The steps of a checkpoint, in the one order that is safe:
+ *
+ *   1. While all runs: make room, and agree that every rank is ready.
+ *   2. Close the conduits, with the threads still running, since one may hold malloc's lock.
+ *   3. Freeze, save, thaw. Ranks may share memory and files, so they do each step together.
+ *   4. Open the conduits, and while the program runs on, make the images durable and commit.
+ *
+ * A job that is to stop commits before it thaws, so that it does nothing twice. */
+#include "runtime/checkpoint/take.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "runtime/bootstrap.h"
+#include "runtime/checkpoint/owner.h"
+#include "runtime/checkpoint/revive.h"
+#include "runtime/checkpoint/setup.h"
+#include "runtime/checkpoint/ties.h"
+#include "runtime/coordinator.h"
+#include "runtime/ending.h"
+#include "runtime/job.h"
+#include "runtime/sharing.h"
+
+struct attempt {
+    struct fsp_tenancy *tenancy;
+    uint64_t sequence;
+    struct fsp_tally tally; /* the latest */
+
+    struct fsp_path image;
+    struct fsp_path previous;
+    struct fsp_image_segment segments[FSP_SEGMENT_COUNT];
+    struct fsp_image_range *aliases;
+    int omitted[4];
+    struct fsp_image_request request;
+    struct fsp_image_outcome outcome;
+};
+
+static bool agree(struct attempt *attempt, fsp_agreement *by, enum fsp_status status,
+                  uint64_t amount)
+{
+    attempt->tally = fsp_tally_of(status, amount);
+    by(&attempt->tally);
+    return attempt->tally.status == FSP_OK;
+}
+
+static enum fsp_status make_room(const struct fsp_tenancy *tenancy, uint64_t *sequence)
+{
+    if (!fsp_owner_holds(tenancy->folder.text, tenancy->lock))
+        return fsp_fail(FSP_FAILED, "%s has been moved or removed, or is out of reach",
+                        tenancy->folder.text);
+    return fsp_folder_begin(tenancy->folder.text, tenancy->latest, sequence);
+}
+
+static enum fsp_status prepare_image(struct attempt *attempt, struct fsp_image_progress progress)
+{
+    const struct fsp_tenancy *tenancy = attempt->tenancy;
+    const char *folder = tenancy->folder.text;
+    attempt->image = fsp_folder_image(folder, attempt->sequence, FSP_PARTIAL, fsp_rank);
+    attempt->previous = fsp_folder_image(folder, tenancy->latest, FSP_COMMITTED, fsp_rank);
+    for (size_t id = 0; id < FSP_SEGMENT_COUNT; id++) {
+        const struct fsp_segment *segment = &fsp_segments[id];
+        attempt->segments[id] =
+            (struct fsp_image_segment){segment->base, segment->size, segment->fd};
+    }
+    const int omitted[FSP_COUNT_OF(attempt->omitted)] = {
+        fsp_launch.fd, tenancy->lock, tenancy->watch, fsp_coordinator_descriptor()};
+    memcpy(attempt->omitted, omitted, sizeof omitted);
+    const bool incremental = tenancy->latest && fsp_settings.checkpoint_incremental;
+    attempt->request = (struct fsp_image_request){
+        .path = attempt->image.text,
+        .previous = incremental ? attempt->previous.text : NULL,
+        .compress = fsp_settings.checkpoint_compress,
+        .tag = fsp_manifest_tag(tenancy->job, attempt->sequence, fsp_rank),
+        .segments = attempt->segments,
+        .segment_count = FSP_COUNT_OF(attempt->segments),
+        .omitted_descriptors = attempt->omitted,
+        .omitted_count = FSP_COUNT_OF(attempt->omitted),
+        .progress = progress,
+    };
+    return fsp_image_prepare(&attempt->request);
+}
+
+static bool get_ready(struct attempt *attempt, struct fsp_image_progress progress)
+{
+    uint64_t sequence = 0;
+    enum fsp_status status = fsp_rank == 0 ? make_room(attempt->tenancy, &sequence) : FSP_OK;
+    if (!agree(attempt, fsp_coordinator_agree, status, sequence))
+        return false;
+    attempt->sequence = attempt->tally.sum;
+
+    status = prepare_image(attempt, progress);
+    if (agree(attempt, fsp_coordinator_agree, status, 0))
+        return true;
+    if (status == FSP_OK)
+        fsp_image_finish(false);
+    return false;
+}
+
+static void pause_job(struct attempt *attempt)
+{
+    /* See fsp_sharing_promise. Settling needs the peers' conduits, so none may close before. */
+    agree(attempt, fsp_coordinator_agree, FSP_OK, fsp_sharing_hold());
+    if (attempt->tally.sum > 0) {
+        fsp_sharing_settle();
+        agree(attempt, fsp_coordinator_agree, FSP_OK, 0);
+    }
+    fsp_am_close();
+    attempt->aliases = fsp_ties_list(&attempt->request.reservation_count);
+    attempt->request.reservations = attempt->aliases;
+}
+
+static void resume_job(struct attempt *attempt)
+{
+    fsp_image_thaw();
+    if (fsp_job_open_conduits() != FSP_OK)
+        fsp_fatal("%s", fsp_reason());
+    fsp_sharing_release();
+    free(attempt->aliases);
+}
+
+static enum fsp_status freeze_and_save(struct attempt *attempt)
+{
+    const enum fsp_status status = fsp_image_freeze();
+    fsp_bootstrap_barrier();
+    if (status == FSP_OK && fsp_ending_has_begun())
+        return fsp_fail(FSP_FAILED, "the job is ending");
+    return status == FSP_OK ? fsp_image_save(&attempt->outcome) : status;
+}
+
+static void read_command(struct fsp_words *command)
+{
+    const int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    const ssize_t length = fd < 0 ? 0 : read(fd, command->bytes, sizeof command->bytes);
+    command->length = length > 0 ? (size_t)length : 0;
+    if (length > 0)
+        command->bytes[length - 1] = '\0';
+    if (fd >= 0)
+        close(fd);
+}
+
+static enum fsp_status commit(const struct attempt *attempt, uint64_t bytes, uint64_t *oldest_kept)
+{
+    const struct fsp_tenancy *tenancy = attempt->tenancy;
+    struct fsp_manifest manifest = {.job = tenancy->job,
+                                    .sequence = attempt->sequence,
+                                    .previous = tenancy->latest,
+                                    .time = (uint64_t)time(NULL),
+                                    .ranks = fsp_size,
+                                    .bytes = bytes};
+    read_command(&manifest.command);
+    FSP_TRY(fsp_folder_commit(tenancy->folder.text, &manifest));
+    *oldest_kept =
+        fsp_folder_retire(tenancy->folder.text, attempt->sequence, fsp_settings.checkpoint_keep);
+    return FSP_OK;
+}
+
+/* `saved` is how this rank's save went. Returns whether the checkpoint now exists. */
+static bool conclude(struct attempt *attempt, fsp_agreement *by, struct fsp_tally saved)
+{
+    const enum fsp_status synced = fsp_image_finish(saved.status == FSP_OK);
+    attempt->tally =
+        saved.status == FSP_OK ? fsp_tally_of(synced, attempt->outcome.written_bytes) : saved;
+    by(&attempt->tally);
+    if (attempt->tally.status != FSP_OK)
+        return false;
+
+    const uint64_t bytes = attempt->tally.sum;
+    uint64_t oldest_kept = 0;
+    const enum fsp_status status = fsp_rank == 0 ? commit(attempt, bytes, &oldest_kept) : FSP_OK;
+    if (!agree(attempt, by, status, oldest_kept))
+        return false;
+    attempt->tenancy->latest = attempt->sequence;
+
+    if ((oldest_kept = attempt->tally.sum) > 0) {
+        fsp_folder_drop_images(attempt->tenancy->folder.text, oldest_kept, fsp_rank);
+        agree(attempt, by, FSP_OK, 0);
+    }
+    attempt->tally.sum = bytes;
+    return true;
+}
+
+static struct fsp_taken end_with(const struct attempt *attempt, int end)
+{
+    if (fsp_rank == 0 && attempt->sequence)
+        fsp_folder_sweep(attempt->tenancy->folder.text);
+    return (struct fsp_taken){end, attempt->sequence, attempt->tally};
+}
+
+struct fsp_taken fsp_checkpoint_take(struct fsp_tenancy *tenancy, bool stop,
+                                     struct fsp_image_progress progress,
+                                     enum fsp_status (*revive)(void))
+{
+    struct attempt attempt = {.tenancy = tenancy};
+    if (!get_ready(&attempt, progress))
+        return end_with(&attempt, FSP_TAKEN_FAILED);
+    pause_job(&attempt);
+    const struct fsp_tally saved = fsp_tally_of(freeze_and_save(&attempt), 0);
+
+    if (attempt.outcome.restarted) {
+        fsp_revive(tenancy, attempt.sequence, attempt.outcome.environment, revive);
+        resume_job(&attempt);
+        fsp_image_finish(false);
+        return end_with(&attempt, FSP_TAKEN_RESTARTED);
+    }
+    if (stop) {
+        if (conclude(&attempt, fsp_agree_by_launcher, saved))
+            return end_with(&attempt, FSP_TAKEN_FROZEN);
+        resume_job(&attempt);
+        return end_with(&attempt, FSP_TAKEN_FAILED);
+    }
+    fsp_bootstrap_barrier();
+    resume_job(&attempt);
+    const bool exists = conclude(&attempt, fsp_coordinator_agree, saved);
+    return end_with(&attempt, exists ? FSP_TAKEN_CONTINUED : FSP_TAKEN_FAILED);
+}
