@@ -1,6 +1,11 @@
 # The micro-benchmarks, and the script that compares them with a peer's. None is installed.
 noinst_PROGRAMS += bench/empty bench/hoard bench/idle bench/limits bench/shmem-bench
+noinst_PROGRAMS += bench/collectives bench/empty bench/idle bench/limits bench/shmem-bench
 BENCH_LINK_FLAGS = $(AM_LDFLAGS) -no-install
+
+bench_collectives_SOURCES = bench/collectives.c bench/bench.h
+bench_collectives_LDADD = libfarspan.la
+bench_collectives_LDFLAGS = $(BENCH_LINK_FLAGS)
 
 bench_empty_LDADD = libfarspan.la
 bench_empty_LDFLAGS = $(BENCH_LINK_FLAGS)

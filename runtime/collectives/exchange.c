@@ -14,7 +14,7 @@
 
 /* A loan saves copies, and costs a letter back; over a network, a round trip too. */
 #define SHORTEST_MAPPED_LOAN (2 * FSP_KIB)
-#define SHORTEST_NETWORK_LOAN ((size_t)FSP_MEDIUM_LIMIT + 1)
+#define SHORTEST_NETWORK_LOAN (32 * FSP_KIB)
 
 #define COMBINED_AT_ONCE FSP_MIB
 

@@ -64,9 +64,14 @@ static inline uint32_t fsp_member_before(const struct fsp_team *team, uint32_t d
     return fsp_member_after(team, team->size - distance);
 }
 
+static inline bool fsp_spans_overlap(const void *a, size_t a_length, const void *b, size_t b_length)
+{
+    return (uintptr_t)a - (uintptr_t)b < b_length || (uintptr_t)b - (uintptr_t)a < a_length;
+}
+
 static inline bool fsp_overlap(const void *a, const void *b, size_t length)
 {
-    return (uintptr_t)a - (uintptr_t)b < length || (uintptr_t)b - (uintptr_t)a < length;
+    return fsp_spans_overlap(a, length, b, length);
 }
 
 /* `op` is for fsp_exchange_combine, and may otherwise be null. */

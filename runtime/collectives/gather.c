@@ -1,7 +1,6 @@
 /* Gathering to all by Bruck's algorithm, in place: ceil(log2 n) rounds for any n, and each byte is
  * received once. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/log.h"
 #include "base/memory.h"
@@ -49,11 +48,17 @@ static void gather(const char *call, struct fsp_team *team, const struct blocks 
     if (offset_of(blocks, team->size) == 0)
         return;
     const struct span own = span_of(blocks, team->me, team->me + 1);
-    if (own.length && own.start != source)
-        memmove(own.start, source, own.length);
-
     struct fsp_exchange exchange;
     fsp_exchange_begin(&exchange, call, team, FSP_GATHER, NULL);
+    if (fsp_spans_overlap(source, own.length, blocks->base, offset_of(blocks, team->size))) {
+        fsp_exchange_copy(&exchange, own.start, source, own.length);
+        source = own.start;
+    }
+    /* The first round reads the source, so that it need not wait for the local copy. */
+    if (team->size > 1)
+        fsp_exchange_lend(&exchange, fsp_member_before(team, 1), source, own.length);
+    fsp_exchange_copy(&exchange, own.start, source, own.length);
+
     /* Each member holds the `held` blocks from its own onwards. */
     for (uint32_t held = 1; held < team->size; held *= 2) {
         const uint32_t count = FSP_MIN(held, team->size - held);
@@ -61,8 +66,10 @@ static void gather(const char *call, struct fsp_team *team, const struct blocks 
         const uint32_t from = fsp_member_after(team, held);
         const struct run out = run_of(blocks, team->me, count, team->size);
         const struct run in = run_of(blocks, from, count, team->size);
-        fsp_exchange_lend(&exchange, to, out.head.start, out.head.length);
-        fsp_exchange_lend(&exchange, to, out.tail.start, out.tail.length);
+        if (held > 1) {
+            fsp_exchange_lend(&exchange, to, out.head.start, out.head.length);
+            fsp_exchange_lend(&exchange, to, out.tail.start, out.tail.length);
+        }
         fsp_exchange_receive(&exchange, from, in.head.start, in.head.length);
         fsp_exchange_receive(&exchange, from, in.tail.start, in.tail.length);
     }

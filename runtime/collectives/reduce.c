@@ -1,10 +1,13 @@
 /* Reductions. Every algorithm here works on a hypercube, and joins its dimensions from the lowest
  * up. So all of them group the operands alike, and keep them in the members' order. */
+#include <stdlib.h>
+
 #include "base/memory.h"
 #include "runtime/collectives/groups.h"
 #include "runtime/collectives/request.h"
 
 #define LONGEST_DOUBLED (16 * FSP_KIB)
+#define SWAPPED_AT_ONCE (512 * FSP_KIB)
 
 /* The largest cube within a team. The first `pairs` corners stand for two members each. */
 struct cube {
@@ -20,6 +23,7 @@ struct reduction {
     size_t length;
     char *dest;
     const char *own; /* this member's values so far: the source at first, and later `dest` */
+    char *scratch;
 };
 
 static struct reduction reduction_of(struct fsp_exchange *exchange, void *dest, const void *source,
@@ -29,8 +33,8 @@ static struct reduction reduction_of(struct fsp_exchange *exchange, void *dest, 
     const uint32_t size = UINT32_C(1) << (31 - __builtin_clz(team->size));
     const uint32_t pairs = team->size - size;
     const struct cube cube = {size, pairs, team->me < 2 * pairs ? team->me / 2 : team->me - pairs};
-    return (struct reduction){exchange, cube,  count, count * exchange->op->element_size,
-                              dest,     source};
+    return (struct reduction){exchange, cube,   count, count * exchange->op->element_size,
+                              dest,     source, NULL};
 }
 
 /* A pair's even member serves its corner. */
@@ -89,9 +93,12 @@ static void reduce_short(struct reduction *reduction)
     const struct fsp_branch branch = fsp_branch_at(cube.corner - leader, width, FSP_GROUP_FAN);
     if (join_corners(reduction, width)) {
         for (uint32_t edge = width; edge < cube.size; edge *= 2) {
-            fsp_exchange_send(exchange, member_across(reduction, edge), reduction->own,
-                              reduction->length);
-            absorb(reduction, member_across(reduction, edge));
+            const uint32_t partner = member_across(reduction, edge);
+            if (reduction->own == reduction->dest)
+                fsp_exchange_send(exchange, partner, reduction->own, reduction->length);
+            else
+                fsp_exchange_lend(exchange, partner, reduction->own, reduction->length);
+            absorb(reduction, partner);
         }
     } else {
         fsp_exchange_receive(exchange, member_at(reduction, leader + branch.parent),
@@ -126,13 +133,38 @@ static void reduce_long(const struct reduction *reduction, const char *own, size
     fsp_exchange_receive(exchange, partner, dest + given * size, given_count * size);
 }
 
-static void reduce_to_all(struct fsp_exchange *exchange, void *dest, const void *source,
-                          size_t count)
+/* Two members move as many bytes by swapping whole vectors as by halving them, in half the rounds.
+ * In place, a piece of the result waits in scratch memory until the partner has read the values. */
+static void reduce_two(struct reduction *reduction)
+{
+    struct fsp_exchange *exchange = reduction->exchange;
+    const uint32_t partner = member_across(reduction, 1);
+    const size_t size = exchange->op->element_size;
+    const size_t most = FSP_MIN(reduction->count, FSP_MAX(SWAPPED_AT_ONCE / size, 1));
+    if (reduction->own == reduction->dest)
+        reduction->scratch = fsp_allocate(most * size);
+    for (size_t done = 0; done < reduction->count; done += most) {
+        const size_t count = FSP_MIN(most, reduction->count - done);
+        const char *own = reduction->own + done * size;
+        char *dest = reduction->dest + done * size;
+        fsp_exchange_lend(exchange, partner, own, count * size);
+        fsp_exchange_combine(exchange, partner, reduction->scratch ? reduction->scratch : dest, own,
+                             count);
+        if (reduction->scratch) {
+            fsp_exchange_settle(exchange);
+            fsp_exchange_copy(exchange, dest, reduction->scratch, count * size);
+        }
+    }
+}
+
+/* Returns memory to free once the steps have been taken, or null. */
+static void *reduce_to_all(struct fsp_exchange *exchange, void *dest, const void *source,
+                           size_t count)
 {
     const uint32_t me = exchange->team->me;
     struct reduction reduction = reduction_of(exchange, dest, source, count);
     if (count == 0)
-        return;
+        return NULL;
     if (exchange->team->size == 1 || fsp_overlap(dest, source, reduction.length)) {
         fsp_exchange_copy(exchange, dest, source, reduction.length);
         reduction.own = dest;
@@ -140,6 +172,8 @@ static void reduce_to_all(struct fsp_exchange *exchange, void *dest, const void 
     if (join_pair(&reduction)) {
         if (reduction.length <= LONGEST_DOUBLED)
             reduce_short(&reduction);
+        else if (exchange->team->size == 2)
+            reduce_two(&reduction);
         else
             reduce_long(&reduction, reduction.own, 0, count, 1);
         if (me < 2 * reduction.cube.pairs)
@@ -148,6 +182,7 @@ static void reduce_to_all(struct fsp_exchange *exchange, void *dest, const void 
         fsp_exchange_receive(exchange, me - 1, dest, reduction.length);
     }
     fsp_exchange_settle(exchange);
+    return reduction.scratch;
 }
 
 void fsp_reduce(const char *call, struct fsp_team *team, void *dest, const void *source,
@@ -157,7 +192,7 @@ void fsp_reduce(const char *call, struct fsp_team *team, void *dest, const void 
         return;
     struct fsp_exchange exchange;
     fsp_exchange_begin(&exchange, call, team, FSP_REDUCTION, op);
-    reduce_to_all(&exchange, dest, source, count);
+    free(reduce_to_all(&exchange, dest, source, count));
     if (count * op->element_size <= LONGEST_DOUBLED)
         fsp_groups_adopt(team, exchange.vote);
 }
@@ -167,8 +202,7 @@ struct fsp_request *fsp_reduce_start(const char *call, struct fsp_team *team, vo
                                      const struct fsp_operator *op)
 {
     struct fsp_exchange *exchange = fsp_request_begin(call, team, FSP_REDUCTION, op);
-    reduce_to_all(exchange, dest, source, count);
-    return fsp_request_launch(exchange, NULL);
+    return fsp_request_launch(exchange, reduce_to_all(exchange, dest, source, count));
 }
 
 /* The tree ends at member 0 whoever the root is, to keep the operands in order. */
