@@ -2,8 +2,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "runtime/collectives/exchange.h"
+
+#define SUSPICIOUS_WAIT (5 * FSP_SECOND)
 
 struct description {
     uint64_t channel;
@@ -19,6 +22,21 @@ static struct fsp_label label_for(const struct fsp_team *team, uint32_t member, 
                               fsp_team_rank_of(team, member)};
 }
 
+/* The neighbour may be stuck in another call or merely slow, so a long wait is only remarked on. */
+static struct fsp_letter *await_description(const char *call, const char *own,
+                                            struct fsp_label from)
+{
+    const int64_t deadline = fsp_now() + SUSPICIOUS_WAIT;
+    for (struct fsp_wait wait = {0}; !fsp_mail_expect(call, from, fsp_mail_is_overdue(&wait));) {
+        if (fsp_now() > deadline) {
+            fsp_log("%s is still waiting for rank %u to make the same call", own, from.rank);
+            break;
+        }
+        fsp_wait_step(&wait);
+    }
+    return fsp_mail_await(call, from);
+}
+
 void fsp_compare_calls(const char *call, const struct fsp_team *team, const char *arguments,
                        bool threads)
 {
@@ -29,7 +47,7 @@ void fsp_compare_calls(const char *call, const struct fsp_team *team, const char
     fsp_mail_send(label_for(team, fsp_member_after(team, 1), threads), 0, &own, sizeof own);
 
     const struct fsp_label from = label_for(team, fsp_member_before(team, 1), threads);
-    struct fsp_letter *letter = fsp_mail_await(call, from);
+    struct fsp_letter *letter = await_description(call, own.text, from);
     struct description theirs;
     memcpy(&theirs, letter->bytes, sizeof theirs);
     fsp_mail_discard(letter);

@@ -1,5 +1,6 @@
 /* Wrong programs get one message that names the call and the cause. */
 #include <criterion/criterion.h>
+#include <signal.h>
 #include <stdlib.h>
 
 #include "tests/support/command.h"
@@ -75,4 +76,14 @@ Test(misuse, is_named_under_shmem_debug)
     fails("shm", "different_sizes", "shmem_malloc.size 10[01]. does not match");
     fails("shm", "different_blocks", "shmem_free.the block at heap offset .* does not match");
     fails("shm", "different_teams", "shmem_team_sync.* on another team");
+}
+
+Test(misuse, that_deadlocks_is_described_under_shmem_debug)
+{
+    struct command *job = start("SHMEM_DEBUG=1 exec oshrun -np 3 " BUILD_DIR
+                                "/tests/collectives/shmem/job teams_in_a_circle");
+    await_output(job, "rank 0: shmem_team_sync() is still waiting for rank 1");
+    await_output(job, "rank 2: shmem_team_sync() is still waiting for rank 0");
+    kill(job->pid, SIGTERM);
+    finish(job);
 }

@@ -6,12 +6,14 @@ tests_collectives_run_SOURCES = \
 	tests/collectives/ranges.c
 tests_collectives_run_CFLAGS = $(TEST_CFLAGS)
 tests_collectives_run_LDADD = $(RUNNER_LIBS)
+EXTRA_DIST += tests/collectives/two-hosts
 
 # What only the other front ends reach.
 tests_collectives_runtime_job_SOURCES = \
 	tests/collectives/runtime/groups.c \
 	tests/collectives/runtime/job.h \
 	tests/collectives/runtime/main.c \
+	tests/collectives/runtime/moves.c \
 	tests/collectives/runtime/requests.c
 tests_collectives_runtime_job_CFLAGS = $(TEST_CFLAGS)
 tests_collectives_runtime_job_LDFLAGS = $(PROGRAM_LINK_FLAGS)

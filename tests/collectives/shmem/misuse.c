@@ -106,3 +106,13 @@ SCENARIO(different_teams)
     shmem_team_split_strided(WORLD, 0, 1, 2, NULL, 0, &team);
     shmem_team_sync(ME ? team : WORLD);
 }
+
+/* For three PEs: each waits in a team with the next one. */
+SCENARIO(teams_in_a_circle)
+{
+    shmem_team_t teams[3];
+    shmem_team_split_strided(WORLD, 0, 1, 2, NULL, 0, &teams[0]);
+    shmem_team_split_strided(WORLD, 1, 1, 2, NULL, 0, &teams[1]);
+    shmem_team_split_strided(WORLD, 0, 2, 2, NULL, 0, &teams[2]);
+    shmem_team_sync(teams[ME]);
+}
