@@ -9,7 +9,8 @@
 #include "am/lane.h"
 #include "am/wait.h"
 
-struct fsp_context fsp_default_context;
+struct fsp_context fsp_runtime_context;
+struct fsp_context fsp_default_context = {.older = &fsp_runtime_context};
 
 static struct fsp_context *_Atomic newest = &fsp_default_context;
 static struct fsp_context *spares;

@@ -42,6 +42,9 @@ struct fsp_context {
 /* The program's operations go here unless it names another context. */
 extern FSP_HIDDEN struct fsp_context fsp_default_context;
 
+/* The runtime's own go here, so that they never wait for the program's. */
+extern FSP_HIDDEN struct fsp_context fsp_runtime_context;
+
 /* Null if memory has run out. */
 struct fsp_context *fsp_context_create(void);
 

@@ -17,8 +17,6 @@
 
 #define NOBODY 0 /* a tail holds a rank plus one */
 
-static struct fsp_context locking;
-
 static _Noreturn void refuse_garbage(const char *call)
 {
     fsp_fatal("%s: the lock holds a value that no lock can; set it to 0 on every rank before its "
@@ -89,7 +87,7 @@ FSP_INLINE uint32_t change_tail(const char *call, const struct fsp_lock *lock,
         old = fsp_atomic_apply(word, atomic);
         fsp_direct_end();
     } else {
-        old = fsp_atomic_fetch(&locking, lock->tail, &atomic);
+        old = fsp_atomic_fetch(&fsp_runtime_context, lock->tail, &atomic);
     }
     if (FSP_UNLIKELY(old > fsp_size))
         refuse_garbage(call);

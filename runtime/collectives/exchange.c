@@ -32,9 +32,6 @@ struct loan {
     uint64_t segment;
 };
 
-/* Gets for collectives never wait for the program's own operations. */
-static struct fsp_context borrowing;
-
 void fsp_exchange_begin(struct fsp_exchange *exchange, const char *call, struct fsp_team *team,
                         enum fsp_collective collective, const struct fsp_operator *op)
 {
@@ -179,7 +176,7 @@ void fsp_exchange_receive(struct fsp_exchange *exchange, uint32_t from, void *de
         return;
     struct fsp_letter *letter = await_data(exchange, from, length);
     if (is_loan(letter))
-        fsp_get(&borrowing, dest, lent_place(letter), length);
+        fsp_get(&fsp_runtime_context, dest, lent_place(letter), length);
     else
         memcpy(dest, letter->bytes, length);
     finish_with(exchange, from, letter);
@@ -217,7 +214,7 @@ static void combine_lent(const struct operands *operands, struct fsp_remote lent
         }
         if (!copy)
             copy = fsp_allocate(most * size);
-        fsp_get(&borrowing, copy, place, piece * size);
+        fsp_get(&fsp_runtime_context, copy, place, piece * size);
         combine(operands, done * size, copy, piece);
     }
     free(copy);
