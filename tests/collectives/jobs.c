@@ -56,8 +56,8 @@ TransportTest(collectives, do_not_depend_on_the_groups)
 
 Test(collectives, work_across_two_hosts)
 {
-    if (run("unshare -rnm ip link set lo up")->status != 0)
-        cr_skip_test("it needs user namespaces and the ip command");
+    if (run("unshare -rn ip link add type veth")->status != 0)
+        cr_skip_test("it needs user namespaces, veth devices and the ip command");
     const char *launch = "unshare -rn " SOURCE_DIR "/tests/collectives/two-hosts";
     assert_success(run("%s 8 " RUNTIME_JOB "groups_follow_the_hosts " REQUESTS, launch));
     assert_success(run("%s 12 " SHMEM_JOB COLLECTIVES "the_shared_team " LOCKS, launch));
