@@ -185,10 +185,8 @@ static void judge_kill(struct job *job, uint32_t rank, int wait_status)
         conclude(job, FSP_JOB_INTERRUPTED, 128 + number);
         return;
     }
-    const char *name = sigabbrev_np(number);
     conclude(job, FSP_JOB_RANK_DIED, 128 + number);
-    explain(job, "rank %u was killed by signal %d (SIG%s: %s)%s", rank, number, name ? name : "RT",
-            strsignal(number), WCOREDUMP(wait_status) ? " and dumped core" : "");
+    explain(job, "rank %u %s", rank, fsp_describe_kill(wait_status).text);
 }
 
 static void judge_exit(struct job *job, uint32_t rank, enum fsp_pmi_phase phase, int status)

@@ -7,7 +7,8 @@ cli_libcli_la_SOURCES = \
 	cli/lines.c cli/lines.h \
 	cli/lobby.c cli/lobby.h \
 	cli/pmi_server.c cli/pmi_server.h \
-	cli/pmi_wire.c cli/pmi_wire.h
+	cli/pmi_wire.c cli/pmi_wire.h \
+	cli/processes.c cli/processes.h
 
 bin_PROGRAMS += cli/farspan
 cli_farspan_SOURCES = \
@@ -26,7 +27,6 @@ cli_farspan_SOURCES = \
 	cli/nodes.c cli/nodes.h \
 	cli/options.c cli/options.h \
 	cli/output.c cli/output.h \
-	cli/processes.c cli/processes.h \
 	cli/rendezvous.c cli/rendezvous.h \
 	cli/quoting.c cli/quoting.h \
 	cli/recovery.c cli/recovery.h \

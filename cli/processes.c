@@ -5,9 +5,12 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -17,8 +20,18 @@ enum {
     FIELD_NAME = 2,
     FIELD_PARENT = 4,
     FIELD_FLAGS = 9,
+    FIELD_EXIT_CODE = 52,
     FLAG_EXITING = 0x4,
 };
+
+/* PIDFD_GET_INFO of Linux 6.15, which older headers lack. */
+struct pidfd_report {
+    uint64_t mask;
+    uint32_t identity[13];
+    int32_t wait_status;
+};
+#define GET_PIDFD_REPORT _IOWR(0xff, 11, struct pidfd_report)
+#define REPORTS_EXIT 0x8
 
 struct process {
     pid_t pid;
@@ -28,7 +41,7 @@ struct process {
 /* Returns 0 if the process is gone. */
 static long read_field(pid_t pid, int field)
 {
-    char text[256];
+    char text[1280];
     snprintf(text, sizeof text, "/proc/%d/stat", pid);
     const int fd = open(text, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
@@ -90,4 +103,25 @@ void fsp_signal_descendants(int number)
             break;
     }
     free(all);
+}
+
+/* /proc knows until the parent has collected the status, and a pidfd from then on. */
+int fsp_process_wait_status(pid_t pid, int pidfd)
+{
+    const long status = read_field(pid, FIELD_EXIT_CODE);
+    struct pidfd_report report = {.mask = REPORTS_EXIT};
+    if (ioctl(pidfd, GET_PIDFD_REPORT, &report) == 0 && (report.mask & REPORTS_EXIT))
+        return report.wait_status;
+    return (int)status;
+}
+
+struct fsp_signal_text fsp_describe_kill(int wait_status)
+{
+    struct fsp_signal_text described;
+    const int number = WTERMSIG(wait_status);
+    const char *name = sigabbrev_np(number);
+    snprintf(described.text, sizeof described.text, "was killed by signal %d (SIG%s: %s)%s", number,
+             name ? name : "RT", strsignal(number),
+             WCOREDUMP(wait_status) ? " and dumped core" : "");
+    return described;
 }

@@ -192,9 +192,9 @@ void fsp_bootstrap_disconnect(bool for_good)
     }
 }
 
-static bool await_hang_up(void)
+static bool await_agent(short event)
 {
-    struct pollfd agent = {.fd = fsp_launch.fd, .events = POLLRDHUP};
+    struct pollfd agent = {.fd = fsp_launch.fd, .events = event};
     const int64_t deadline = fsp_now() + VERDICT_PATIENCE;
     while (!agent.revents && fsp_now() < deadline)
         poll(&agent, 1, (int)(FSP_SECOND / FSP_MILLISECOND));
@@ -213,6 +213,14 @@ void fsp_bootstrap_abort(int status, const char *line)
                        passes_line ? line : "");
     fsp_pmi_send(fsp_launch.fd, &request);
     /* Exiting now would have the launcher kill the others before they have heard. */
-    if (fsp_launch.has_agent && !await_hang_up() && line)
+    if (fsp_launch.has_agent && !await_agent(POLLRDHUP) && line)
         fsp_log_line(line);
+}
+
+void fsp_bootstrap_await_others(void)
+{
+    struct pollfd agent = {.fd = fsp_launch.fd, .events = POLLRDHUP};
+    if (fsp_launch.has_agent && poll(&agent, 1, 0) > 0 &&
+        fsp_pmi_send(fsp_launch.fd, &(struct fsp_pmi_line){"cmd=flushed"}) == FSP_OK)
+        await_agent(POLLHUP);
 }

@@ -62,3 +62,7 @@ void fsp_bootstrap_abort(int status, const char *line);
 
 /* The status to exit with, once the launcher has hung up. */
 int fsp_bootstrap_verdict(void);
+
+/* The last call of a rank whose job is being ended, made once its output is flushed. Some launchers
+ * kill all ranks when the first exits, so it returns when the others have made it too. */
+void fsp_bootstrap_await_others(void);

@@ -55,7 +55,9 @@ static _Noreturn void leave(void)
     if (_gfortran_flush_i4) {
         alarm(1);
         _gfortran_flush_i4(NULL);
+        alarm(0);
     }
+    fsp_bootstrap_await_others();
     _exit(final_status);
 }
 

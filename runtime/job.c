@@ -191,11 +191,8 @@ static void announce_exit(int status)
     fsp_ending_announce(status, fsp_launch.fd < 0 ? NULL : line);
 }
 
-static void at_exit(int status, void *unused)
+static void leave_job(int status)
 {
-    (void)unused;
-    if (fsp_job_state == FSP_JOB_NEW || fsp_job_state == FSP_JOB_FORKED || fsp_ending_has_begun())
-        return;
     /* A signal handler that exits from inside the library cannot wait for the other ranks. */
     const bool orderly = (status & 0xff) == 0 && !fsp_gate_pass.inside;
     if (fsp_job_is_running() && orderly)
@@ -204,6 +201,19 @@ static void at_exit(int status, void *unused)
         fsp_bootstrap_disconnect(true);
     else if (!fsp_launch.is_oshrun) /* which sees the exit, and names the rank */
         announce_exit(status & 0xff);
+}
+
+static void at_exit(int status, void *unused)
+{
+    (void)unused;
+    if (fsp_job_state == FSP_JOB_NEW || fsp_job_state == FSP_JOB_FORKED)
+        return;
+    if (!fsp_ending_has_begun())
+        leave_job(status);
+    if (fsp_ending_has_begun()) {
+        fcloseall(); /* for what the program's exit handlers have written */
+        fsp_bootstrap_await_others();
+    }
 }
 
 static void in_child(void)

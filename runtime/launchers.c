@@ -2,7 +2,6 @@
 #include "runtime/launchers.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -89,7 +88,6 @@ static enum fsp_status spawn_agent(const char *path, char *const *environment, i
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
     pid_t pid;
     errno = posix_spawn(&pid, path, &actions, NULL, (char *[]){(char *)path, NULL}, environment);
     const enum fsp_status status =

@@ -3,18 +3,22 @@
  * Such launchers end a job badly: they kill ranks before their output is flushed, lose the status,
  * or let the others run on when one has died. So the agents end it among themselves, and to its
  * rank each looks like oshrun. It also keeps libpmix, which no checkpoint could save, out of the
- * rank. runtime/launchers.c starts it, with the rank's socket as standard input. */
+ * rank. runtime/launchers.c starts it, with the rank's socket as standard input. It holds the
+ * rank's output open, so that the launcher waits for it. */
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "base/settings.h"
 #include "cli/agent/tree.h"
 #include "cli/pmi_server.h"
+#include "cli/processes.h"
 #include "conduit/common/host_name.h"
 
 #define RANK_SOCKET STDIN_FILENO
@@ -22,13 +26,23 @@
 /* How long a proposal may go unanswered before the launcher is asked to kill the job. */
 #define VERDICT_PATIENCE (5 * FSP_SECOND)
 
+/* How long ranks have to flush their output and run their exit handlers. */
+#define FLUSH_PATIENCE (3 * FSP_SECOND)
+
+/* An abort discards the output that is still on its way. */
+enum {
+    OUTPUT_MILLISECONDS = 200
+};
+
 struct agent {
     struct fsp_pmi_relay relay;
     struct fsp_upstream upstream;
     struct fsp_tree tree;
     struct fsp_pmi_server *pmi;
+    pid_t rank_pid;
     int rank_exit; /* readable once the rank's process has ended, or -1 */
     bool rank_is_gone;
+    bool rank_was_killed;
     bool has_left;
 };
 
@@ -81,16 +95,32 @@ static void on_abort(void *context, int status, const char *message)
     fsp_tree_propose(&agent->tree, status, message);
 }
 
+static void report_death(struct agent *agent)
+{
+    const int wait_status = fsp_process_wait_status(agent->rank_pid, agent->rank_exit);
+    struct fsp_signal_text cause = {"ended without finalizing"};
+    int status = EXIT_FAILURE;
+    if (WIFSIGNALED(wait_status)) {
+        agent->rank_was_killed = true;
+        cause = fsp_describe_kill(wait_status);
+        status = 128 + WTERMSIG(wait_status);
+    } else if (wait_status != 0) {
+        status = WEXITSTATUS(wait_status);
+        snprintf(cause.text, sizeof cause.text, "exited with status %d without finalizing", status);
+    }
+    char message[FSP_LOG_LINE_SIZE];
+    snprintf(message, sizeof message, "farspan: rank %u on host %s %s", agent->upstream.rank,
+             fsp_host_name().text, cause.text);
+    fsp_tree_propose(&agent->tree, status, message);
+}
+
 static void on_rank_gone(struct agent *agent)
 {
     agent->rank_is_gone = true;
     const enum fsp_pmi_phase phase = fsp_pmi_last_phase(agent->pmi, 0);
     fsp_pmi_hang_up(agent->pmi);
-    char message[FSP_LOG_LINE_SIZE];
-    snprintf(message, sizeof message, "farspan: rank %u on host %s ended without finalizing",
-             agent->upstream.rank, fsp_host_name().text);
     if (phase != FSP_PMI_FINALIZED)
-        fsp_tree_propose(&agent->tree, EXIT_FAILURE, message);
+        report_death(agent);
     else if (!agent->has_left)
         leave(&agent->relay);
 }
@@ -134,6 +164,36 @@ static void serve_once(struct agent *agent, int64_t deadline)
         fsp_pmi_serve(agent->pmi);
 }
 
+/* A request that the rank made before it heard the verdict is passed over. */
+static void await_flush(struct fsp_patience *patience)
+{
+    char line[FSP_PMI_LINE_SIZE] = "";
+    while (!strstr(line, "cmd=flushed") &&
+           fsp_patience_await(patience, RANK_SOCKET, POLLIN, FSP_FOREVER)) {
+        const ssize_t length = recv(RANK_SOCKET, line, sizeof line - 1, MSG_DONTWAIT);
+        if (length == 0)
+            return;
+        line[FSP_MAX(length, 0)] = '\0';
+    }
+}
+
+/* mpirun kills every rank when one fails, so none may exit before all have flushed. A rank takes
+ * the end of our stream as the order to flush, and our exit as leave to exit. */
+static void carry_out_verdict(struct agent *agent)
+{
+    struct fsp_patience patience = {.deadline = fsp_now() + FLUSH_PATIENCE,
+                                    .alarm = agent->rank_exit};
+    dprintf(RANK_SOCKET, "cmd=end verdict=%d\n", agent->tree.status);
+    shutdown(RANK_SOCKET, SHUT_WR);
+    await_flush(&patience);
+    fsp_tree_leave_together(&agent->tree, patience.deadline);
+    if (agent->rank_was_killed && agent->upstream.garbles_kills) {
+        poll(NULL, 0, OUTPUT_MILLISECONDS);
+        give_up(agent->tree.status);
+    }
+    fsp_upstream_finalize();
+}
+
 static void serve(struct agent *agent)
 {
     fsp_tree_serve(&agent->tree); /* poll cannot see a note that was read along with START */
@@ -149,12 +209,11 @@ static void serve(struct agent *agent)
             fsp_log_line(agent->tree.proposal.text);
         give_up((uint8_t)agent->tree.proposal.numbers[0]);
     }
-    leave(&agent->relay);
-    dprintf(RANK_SOCKET, "cmd=end verdict=%d\n", agent->tree.status);
+    carry_out_verdict(agent);
 }
 
 /* A child of the rank would confuse its program's wait(), and prevent checkpoints. Signals are for
- * the rank: this process ends when that does. */
+ * the rank, even a SIGKILL to its process group: this process ends when that does. */
 static void detach(void)
 {
     sigset_t all;
@@ -163,6 +222,7 @@ static void detach(void)
     const pid_t child = fork();
     if (child != 0)
         _exit(child < 0);
+    setsid();
 }
 
 int main(void)
@@ -170,7 +230,8 @@ int main(void)
     static struct agent agent = {.relay = {relay_put, relay_get, relay_barrier, leave}};
     if (getsockopt(RANK_SOCKET, SOL_SOCKET, SO_TYPE, &(int){0}, &(socklen_t){sizeof(int)}) != 0)
         fsp_fatal("this program is a helper, which ranks start by themselves");
-    agent.rank_exit = (int)syscall(SYS_pidfd_open, getppid(), 0);
+    agent.rank_pid = getppid();
+    agent.rank_exit = (int)syscall(SYS_pidfd_open, agent.rank_pid, 0);
     detach();
     if (fsp_upstream_open(&agent.upstream) != FSP_OK) {
         dprintf(RANK_SOCKET, "cmd=refusal message=%s\n", fsp_reason());

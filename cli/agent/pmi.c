@@ -21,7 +21,9 @@ enum fsp_status fsp_upstream_open(struct fsp_upstream *upstream)
 {
     struct fsp_launch launch;
     FSP_TRY(fsp_launchers_read_pmi(environ, &launch));
-    *upstream = (struct fsp_upstream){launch.rank, launch.size, launch.ranks_on_host, launch.fd};
+    const bool is_hydra = getenv("MPI_LOCALNRANKS");
+    *upstream =
+        (struct fsp_upstream){launch.rank, launch.size, launch.ranks_on_host, launch.fd, is_hydra};
     fd = launch.fd;
     struct fsp_pmi_line line = {"cmd=init pmi_version=1 pmi_subversion=1"};
     FSP_TRY(fsp_pmi_ask(fd, &line, "response_to_init"));

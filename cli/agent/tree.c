@@ -1,6 +1,7 @@
 /* Passes proposals up the agents' tree, and the verdict down. */
 #include "cli/agent/tree.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -107,4 +108,27 @@ void fsp_tree_leave(struct fsp_tree *tree)
         fsp_channel_close(tree->links[i].channel);
         tree->links[i].channel = NULL;
     }
+}
+
+static void await_done(const struct fsp_tree_link *link, int64_t deadline)
+{
+    struct fsp_patience patience = {.deadline = deadline, .alarm = -1};
+    for (bool waiting = link->channel; waiting;) {
+        struct fsp_note note;
+        const enum fsp_status status = fsp_channel_receive(link->channel, &note);
+        if (status == FSP_AGAIN)
+            waiting =
+                fsp_patience_await(&patience, fsp_channel_fd(link->channel), POLLIN, FSP_FOREVER);
+        else
+            waiting = status == FSP_OK && note.kind != FSP_NOTE_DONE;
+    }
+}
+
+void fsp_tree_leave_together(struct fsp_tree *tree, int64_t deadline)
+{
+    for (size_t i = 1; i < FSP_COUNT_OF(tree->links); i++)
+        await_done(&tree->links[i], deadline);
+    send_now(&tree->links[0], &(struct fsp_note){.kind = FSP_NOTE_DONE});
+    await_done(&tree->links[0], deadline);
+    fsp_tree_leave(tree);
 }

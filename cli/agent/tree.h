@@ -39,3 +39,6 @@ void fsp_tree_serve(struct fsp_tree *tree);
 
 /* Closes the links, telling the neighbours that this is no failure. */
 void fsp_tree_leave(struct fsp_tree *tree);
+
+/* After the verdict: leaves once every agent has called this, or at the deadline. */
+void fsp_tree_leave_together(struct fsp_tree *tree, int64_t deadline);
