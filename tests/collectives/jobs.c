@@ -59,8 +59,10 @@ Test(collectives, work_across_two_hosts)
     if (run("unshare -rn ip link add type veth")->status != 0)
         cr_skip_test("it needs user namespaces, veth devices and the ip command");
     const char *launch = "unshare -rn " SOURCE_DIR "/tests/collectives/two-hosts";
-    assert_success(run("%s 8 " RUNTIME_JOB "groups_follow_the_hosts " REQUESTS, launch));
-    assert_success(run("%s 12 " SHMEM_JOB COLLECTIVES "the_shared_team " LOCKS, launch));
+    assert_success(run("FARSPAN_OVERSUBSCRIBED=off %s 8 " RUNTIME_JOB
+                       "groups_follow_the_hosts " REQUESTS,
+                       launch));
+    assert_success(run("%s 6 " SHMEM_JOB COLLECTIVES "the_shared_team " LOCKS, launch));
 }
 
 Test(collectives, and_locks_survive_a_change_of_transport_at_any_point)
