@@ -40,6 +40,7 @@ include am/local.mk
 include runtime/local.mk
 include frontend/local.mk
 include cli/local.mk
+include upcc/local.mk
 include bench/local.mk
 include examples/local.mk
 include tests/local.mk

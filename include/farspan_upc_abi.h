@@ -5,19 +5,24 @@
 
 #define FARSPAN_UPC_ABI_VERSION 1
 
+#ifdef FARSPAN_UPC_STATIC_THREADS /* upcc defines it, as 0 if THREADS is dynamic */
+#pragma GCC system_header
+#endif
+
 #pragma GCC visibility push(default)
 
 /* A pointer-to-shared. It holds no machine address, so it means the same on every thread and after
- * a restart. `address` is an area times 2^56 plus an offset in that area. All zero is null. */
-typedef struct farspan_upc_pointer {
+ * a restart. `address` is an area times 2^56 plus an offset in that area. All zero is null.
+ * It is aligned so that it never straddles a cache line, and is read or written whole. */
+typedef struct __attribute__((__aligned__(16))) farspan_upc_pointer {
     unsigned long address;
     unsigned thread;
     unsigned phase;
 } farspan_upc_pointer;
 
 enum {
-    FARSPAN_UPC_AREA_STATICS = 1,
-    FARSPAN_UPC_AREA_HEAP = 2,
+    FARSPAN_UPC_AREA_HEAP = 1,
+    FARSPAN_UPC_AREA_STATICS = 2,
     FARSPAN_UPC_AREA_SHIFT = 56
 };
 
@@ -63,7 +68,7 @@ struct farspan_upc_array {
 
 struct farspan_upc_program {
     int abi_version;
-    int static_threads; /* or 0 */
+    const char *unit; /* its number of threads, or 0; a space; and its file's name */
     const struct farspan_upc_address *addresses, *addresses_end;
     const struct farspan_upc_array *arrays, *arrays_end;
 };
@@ -83,6 +88,7 @@ void farspan_upc_put4(unsigned long address, unsigned thread, unsigned value);
 void farspan_upc_put8(unsigned long address, unsigned thread, unsigned long value);
 void farspan_upc_get(void *to, farspan_upc_pointer from, unsigned long size);
 void farspan_upc_put(farspan_upc_pointer to, const void *from, unsigned long size);
+void farspan_upc_copy(farspan_upc_pointer to, farspan_upc_pointer from, unsigned long size);
 void farspan_upc_get_strict(void *to, farspan_upc_pointer from, unsigned long size);
 void farspan_upc_put_strict(farspan_upc_pointer to, const void *from, unsigned long size);
 
@@ -94,11 +100,45 @@ void farspan_upc_fence(void);
 
 #pragma GCC visibility pop
 
-#ifdef __OPTIMIZE__
-#define FARSPAN_UPC_INLINE static __inline__ __attribute__((__always_inline__, __artificial__))
-#else
-#define FARSPAN_UPC_INLINE static __inline__
-#endif
+/* The rest is for translated code alone. */
+#ifdef FARSPAN_UPC_STATIC_THREADS
+
+/* Unlike static functions, these may be used in a program's own inline functions. */
+#define FARSPAN_UPC_INLINE \
+    extern __inline__ __attribute__((__always_inline__, __gnu_inline__, __artificial__))
+
+/* The linker gathers the records of all files, and marks the ends of each kind. */
+#define FARSPAN_UPC_MARK __attribute__((__weak__, __visibility__("hidden")))
+extern const struct farspan_upc_address __start_farspan_upc_addresses[] FARSPAN_UPC_MARK;
+extern const struct farspan_upc_address __stop_farspan_upc_addresses[] FARSPAN_UPC_MARK;
+extern const struct farspan_upc_array __start_farspan_upc_arrays[] FARSPAN_UPC_MARK;
+extern const struct farspan_upc_array __stop_farspan_upc_arrays[] FARSPAN_UPC_MARK;
+
+FARSPAN_UPC_INLINE void farspan_upc_start_with(const char *unit)
+{
+    const struct farspan_upc_program program = {
+        FARSPAN_UPC_ABI_VERSION,       unit,
+        __start_farspan_upc_addresses, __stop_farspan_upc_addresses,
+        __start_farspan_upc_arrays,    __stop_farspan_upc_arrays};
+    farspan_upc_start(&program);
+}
+
+/* The library has these three too, for a program that takes their addresses. */
+
+FARSPAN_UPC_INLINE unsigned long upc_threadof(farspan_upc_pointer pointer)
+{
+    return pointer.thread;
+}
+
+FARSPAN_UPC_INLINE unsigned long upc_phaseof(farspan_upc_pointer pointer)
+{
+    return pointer.phase;
+}
+
+FARSPAN_UPC_INLINE unsigned long upc_addrfield(farspan_upc_pointer pointer)
+{
+    return pointer.address & ((1UL << FARSPAN_UPC_AREA_SHIFT) - 1);
+}
 
 /* Pointer arithmetic. `block` counts elements of `size` bytes, and 0 is the indefinite size. */
 
@@ -239,6 +279,37 @@ FARSPAN_UPC_INLINE void farspan_upc_leave_forall(const _Bool *nested)
     farspan_upc_in_forall = *nested;
 }
 
+FARSPAN_UPC_INLINE long farspan_upc_position(farspan_upc_pointer pointer, long block)
+{
+    return pointer.thread * block + (block == 1 ? 0 : pointer.phase);
+}
+
+/* The position with the same thread and phase in the layout's first round of blocks. */
+FARSPAN_UPC_INLINE long farspan_upc_first_round(long position, long block)
+{
+    return position -
+           farspan_upc_rounds(farspan_upc_floor(position, block)) * farspan_upc_threads() * block;
+}
+
+/* How many positions in a row, from this one on, are other threads'. A negative one comes from an
+ * affinity such as (i - 1) / block, which C rounds up, so it is judged alone. */
+FARSPAN_UPC_INLINE unsigned long farspan_upc_others_from(long position, long block)
+{
+    long ahead;
+    if (block > 1 && position < 0)
+        return farspan_upc_first_round(position / block, 1) != farspan_upc_job.thread;
+    ahead = farspan_upc_job.thread * block - farspan_upc_first_round(position, block);
+    return (unsigned long)(ahead > 0        ? ahead
+                           : ahead > -block ? 0
+                                            : ahead + farspan_upc_threads() * block);
+}
+
+/* This thread's block in the round that the pointer is in. */
+FARSPAN_UPC_INLINE void *farspan_upc_own_block(farspan_upc_pointer pointer, unsigned long size)
+{
+    return (char *)farspan_upc_local(pointer) - pointer.phase * size;
+}
+
 /* How many of the positions before `position` are this thread's. */
 FARSPAN_UPC_INLINE long farspan_upc_own_before(long position, long block)
 {
@@ -254,4 +325,5 @@ FARSPAN_UPC_INLINE long farspan_upc_own_position(long own, long block)
     return own + (rounds * (farspan_upc_threads() - 1) + farspan_upc_job.thread) * block;
 }
 
+#endif
 #endif

@@ -1,0 +1,60 @@
+/* upc_notify, upc_wait and upc_barrier (UPC 1.3, 6.6.1). */
+#include "frontend/upc/barrier.h"
+
+#include "base/log.h"
+#include "frontend/upc/access.h"
+#include "runtime/collectives/collectives.h"
+
+/* The upc_notify that has had no upc_wait yet, as file:line; or null. */
+static const char *notified_at;
+
+void fsp_upc_require_collective(const char *call)
+{
+    fsp_job_require_running(call);
+    if (FSP_UNLIKELY(notified_at))
+        fsp_fatal("%s: the upc_notify at %s has had no upc_wait yet", call, notified_at);
+}
+
+static void begin(const char *statement, const char *where, bool has_value, int value)
+{
+    fsp_job_require_running(statement);
+    if (FSP_UNLIKELY(notified_at))
+        fsp_fatal("%s: %s: the upc_notify at %s has had no upc_wait yet", where, statement,
+                  notified_at);
+    notified_at = where;
+    fsp_upc_fence();
+    fsp_barrier_notify(
+        statement, &fsp_world,
+        (struct fsp_barrier_value){has_value ? FSP_BARRIER_NAMED : FSP_BARRIER_ANONYMOUS, value});
+}
+
+static void end(const char *statement, const char *where, bool has_value, int value)
+{
+    if (FSP_UNLIKELY(!notified_at))
+        fsp_fatal("%s: %s: no upc_notify came before it", where, statement);
+    const struct fsp_barrier_value agreed = fsp_barrier_wait(&fsp_world);
+    notified_at = NULL;
+    if (FSP_UNLIKELY(agreed.kind == FSP_BARRIER_MISMATCH))
+        fsp_fatal("%s: %s: the threads gave different values to this barrier", where, statement);
+    if (FSP_UNLIKELY(has_value && agreed.kind == FSP_BARRIER_NAMED && agreed.value != value))
+        fsp_fatal("%s: %s: its value is %d, but upc_notify was given %d", where, statement, value,
+                  agreed.value);
+}
+
+void farspan_upc_notify(const char *where, bool has_value, int value)
+{
+    begin("upc_notify", where, has_value, value);
+}
+
+void farspan_upc_wait(const char *where, bool has_value, int value)
+{
+    end("upc_wait", where, has_value, value);
+    fsp_upc_fence();
+}
+
+/* With no access between its halves, one fence serves both. */
+void farspan_upc_barrier(const char *where, bool has_value, int value)
+{
+    begin("upc_barrier", where, has_value, value);
+    end("upc_barrier", where, has_value, value);
+}

@@ -1,0 +1,50 @@
+/* Pointers-to-shared, as the library sees them. `call` names the program's call in messages, and
+ * `argument` the pointer. */
+#pragma once
+
+#define FARSPAN_UPC_DEFINES_JOB
+#include <upc.h>
+
+#include "am/direct.h"
+#include "runtime/job.h"
+
+#define FSP_UPC_NULL ((farspan_upc_pointer){0})
+
+_Static_assert(FARSPAN_UPC_AREA_HEAP == FSP_SEGMENT_HEAP + 1 &&
+                   FARSPAN_UPC_AREA_STATICS == FSP_SEGMENT_STATICS + 1,
+               "an area is a segment plus one");
+
+FSP_INLINE uint64_t fsp_upc_area_start(enum fsp_segment_id segment)
+{
+    return (uint64_t)(segment + 1) << FARSPAN_UPC_AREA_SHIFT;
+}
+
+FSP_INLINE farspan_upc_pointer fsp_upc_pointer_to(struct fsp_remote place)
+{
+    return (farspan_upc_pointer){fsp_upc_area_start(place.segment) + place.offset, place.rank, 0};
+}
+
+/* Unchecked: a null or wild pointer gives an offset past the end of its segment. */
+FSP_INLINE struct fsp_remote fsp_upc_place_of(farspan_upc_pointer pointer)
+{
+    const enum fsp_segment_id segment = pointer.address >> (FARSPAN_UPC_AREA_SHIFT + 1) & 1;
+    return (struct fsp_remote){pointer.thread, segment,
+                               pointer.address - fsp_upc_area_start(segment)};
+}
+
+FSP_COLD _Noreturn void fsp_upc_refuse_pointer(const char *call, const char *argument,
+                                               farspan_upc_pointer pointer, size_t length);
+
+/* Ends the job unless it is running and `length` bytes at the pointer are shared memory. */
+FSP_INLINE struct fsp_remote fsp_upc_require(const char *call, const char *argument,
+                                             farspan_upc_pointer pointer, size_t length)
+{
+    const struct fsp_remote place = fsp_upc_place_of(pointer);
+    if (FSP_UNLIKELY(!fsp_segment_holds(place.segment, place.offset, length) ||
+                     place.rank >= fsp_size || !fsp_job_is_running()))
+        fsp_upc_refuse_pointer(call, argument, pointer, length);
+    return place;
+}
+
+/* pointer + count, for `block` elements of `size` bytes to a block, or the indefinite size 0. */
+farspan_upc_pointer fsp_upc_advance(farspan_upc_pointer pointer, long count, long block, long size);

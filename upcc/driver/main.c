@@ -1,0 +1,205 @@
+/* upcc: preprocesses each UPC file with the C compiler, translates it, compiles the result, and
+ * links. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "config.h"
+#include "upcc/arena.h"
+#include "upcc/driver/steps.h"
+#include "upcc/driver/units.h"
+
+#define TEXT_OF(macro) SPELLING_OF(macro)
+#define SPELLING_OF(tokens) #tokens
+
+static const char help[] =
+    "Usage: upcc [OPTION]... FILE...\n"
+    "Compiles and links UPC 1.3 programs. Files named *.upc and *.c are UPC.\n\n"
+    "  -T N       Compile for exactly N threads; by default, THREADS is set at run time\n"
+    "  -o FILE    Name the output\n"
+    "  -c, -S     Stop at object files, or at assembly\n"
+    "  -E         Only preprocess\n"
+    "  --emit-c   Stop at the C that the UPC is translated to\n"
+    "  -x LANG    Read the next files as `upc`, as plain `c`, or by their names (`none`)\n"
+    "  -v         Show the commands that are run\n"
+    "  --version  Show the version\n"
+    "  --help     Show this help\n\n"
+    "Other options (-O, -g, -I, -D, -W, -M, -l, ...) go to the C compiler, which is cc or the\n"
+    "command in FARSPAN_CC. Run the program with `upcrun -n N PROGRAM`.\n";
+
+static struct request request;
+
+static struct words compiler_command(void)
+{
+    struct words command = fsp_compiler_command();
+    fsp_words_add_list(&command, request.for_all.list);
+    return command;
+}
+
+static void run_to(struct words *command, const char *output)
+{
+    if (output)
+        ADD(command, "-o", output);
+    fsp_run(command, request.is_verbose);
+}
+
+static const char *with_suffix(const char *path, const char *suffix)
+{
+    const char *dot = strrchr(basename(path), '.');
+    return fsp_format("%.*s%s", (int)(dot ? (size_t)(dot - path) : strlen(path)), path, suffix);
+}
+
+/* farspan_upc_abi.h is preprocessed on its own, where the program's macros cannot touch it. */
+static const char *prologue(void)
+{
+    static const char *text;
+    if (text)
+        return text;
+    const char *path = fsp_temporary_path("prologue.i");
+    struct words command = fsp_compiler_command();
+    ADD(&command, "-E", "-include", "farspan_upc_abi.h", "-x", "c", "/dev/null",
+        fsp_format("-DFARSPAN_UPC_STATIC_THREADS=%ld", request.dialect.static_threads));
+    run_to(&command, path);
+    size_t length;
+    return text = fsp_read_file(path, &length);
+}
+
+static struct words preprocessor_command(const struct input *input)
+{
+    const long threads = request.dialect.static_threads;
+    struct words command = compiler_command();
+    ADD(&command, "-E", "-D__UPC__=1", "-D__UPC_VERSION__=201311L", "-D__FARSPAN_UPC__=1",
+        "-DUPC_MAX_BLOCK_SIZE=" TEXT_OF(FSP_MAX_BLOCK_SIZE));
+    if (threads)
+        ADD(&command, "-D__UPC_STATIC_THREADS__=1", fsp_format("-DTHREADS=%ld", threads));
+    else
+        ADD(&command, "-D__UPC_DYNAMIC_THREADS__=1");
+    fsp_words_add_list(&command, request.for_preprocessor.list);
+    fsp_words_add_list(&command, request.for_dependencies.list);
+    ADD(&command, "-x", "c", input->text);
+    return command;
+}
+
+/* Left alone, the C compiler would name the rule and its file after a temporary one. */
+static void name_dependencies(struct words *command, const struct input *input)
+{
+    const char *target = request.output ? request.output : with_suffix(basename(input->text), ".o");
+    if (request.writes_dependencies && !request.names_dependency_file)
+        ADD(command, "-MF", with_suffix(target, ".d"));
+    if (request.writes_dependencies && !request.names_dependency_target)
+        ADD(command, "-MQ", target);
+}
+
+static const char *stopping_option(void)
+{
+    return request.goal == GOAL_PREPROCESS ? "-E"
+           : request.goal <= GOAL_CHECK    ? "-fsyntax-only"
+           : request.goal == GOAL_ASSEMBLY ? "-S"
+                                           : "-c";
+}
+
+static void compile_upc(const struct input *input, const char *output)
+{
+    struct words command = preprocessor_command(input);
+    if (request.goal == GOAL_PREPROCESS) {
+        fsp_words_add_list(&command, request.for_listing.list);
+        run_to(&command, output);
+        return;
+    }
+    const char *preprocessed = fsp_temporary_path("upc.i");
+    name_dependencies(&command, input);
+    run_to(&command, preprocessed);
+    if (request.goal == GOAL_TRANSLATE) {
+        fsp_translate_file(preprocessed, prologue(), output);
+        return;
+    }
+    const char *translated = fsp_temporary_path("c.i");
+    fsp_translate_file(preprocessed, prologue(), translated);
+    command = compiler_command();
+    ADD(&command, stopping_option(), translated);
+    run_to(&command, output);
+}
+
+static void compile_other(const struct input *input, const char *output)
+{
+    struct words command = compiler_command();
+    fsp_words_add_list(&command, request.for_preprocessor.list);
+    fsp_words_add_list(&command, request.for_dependencies.list);
+    fsp_words_add_list(&command, request.for_listing.list);
+    name_dependencies(&command, input);
+    ADD(&command, stopping_option(), "-x", input->language ? input->language : "none", input->text);
+    run_to(&command, output);
+}
+
+static const char *output_for(const struct input *input)
+{
+    if (request.goal == GOAL_PROGRAM)
+        return fsp_temporary_path(with_suffix(basename(input->text), ".o"));
+    if (request.goal == GOAL_CHECK)
+        return NULL;
+    if (request.output || request.goal < GOAL_CHECK)
+        return request.output;
+    return with_suffix(basename(input->text), request.goal == GOAL_OBJECT ? ".o" : ".s");
+}
+
+/* The C compiler would notice, but it does not see the source and the output in one command. */
+static void protect_source(const struct input *input)
+{
+    struct stat source, output;
+    if (strcmp(input->text, "-") == 0)
+        return;
+    if (stat(input->text, &source) != 0)
+        fsp_give_up("cannot read %s: %m", input->text);
+    if (request.output && S_ISREG(source.st_mode) && stat(request.output, &output) == 0 &&
+        source.st_dev == output.st_dev && source.st_ino == output.st_ino)
+        fsp_give_up("-o %s would overwrite the source file", request.output);
+}
+
+static void check_request(void)
+{
+    if (!request.has_files)
+        fsp_give_up("no input files; see `upcc --help`");
+    if (request.goal != GOAL_PROGRAM && request.source_count == 0)
+        fsp_give_up("none of the files is a source file; name them *.upc, or use `-x upc`");
+    if (request.goal != GOAL_PROGRAM && request.output && request.source_count > 1)
+        fsp_give_up("-o names one file, but there are %zu sources and no link",
+                    request.source_count);
+    for (const struct input *input = request.inputs; input; input = input->next)
+        if (input->kind != INPUT_FOR_LINKER)
+            protect_source(input);
+}
+
+static void build(void)
+{
+    struct words link = compiler_command();
+    for (const struct input *input = request.inputs; input; input = input->next) {
+        const char *result = input->text;
+        if (input->kind != INPUT_FOR_LINKER) {
+            result = output_for(input);
+            (input->kind == INPUT_UPC ? compile_upc : compile_other)(input, result);
+        }
+        fsp_words_add(&link, result);
+    }
+    if (request.goal != GOAL_PROGRAM)
+        return;
+    const char *program = request.output ? request.output : "a.out";
+    run_to(&link, program);
+    fsp_check_units(program, request.dialect.static_threads);
+}
+
+int main(int argc, char **argv)
+{
+    request = fsp_read_arguments(argc, argv);
+    fsp_dialect = request.dialect;
+    if (request.wants_help) {
+        fputs(help, stdout);
+    } else if (request.wants_version || (request.is_verbose && !request.has_files)) {
+        puts("upcc (" PACKAGE_NAME ") " PACKAGE_VERSION ", for UPC 1.3");
+    } else {
+        check_request();
+        build();
+    }
+    if (fflush(stdout) != 0)
+        fsp_give_up("cannot write to standard output: %m");
+    return EXIT_SUCCESS;
+}
