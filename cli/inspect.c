@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "base/log.h"
 #include "base/progress.h"
@@ -164,8 +163,8 @@ int fsp_command_inspect(int argc, char **argv)
     };
     struct fsp_path folder;
     const bool json = fsp_parse_folder_options(argc, argv, &syntax, &folder);
-    if (access(folder.text, R_OK) != 0)
-        fsp_fatal("cannot use the checkpoint folder %s: %m", folder.text);
+    if (fsp_folder_require(folder.text) != FSP_OK)
+        fsp_fatal("%s", fsp_reason());
     if (json) {
         fputs("{\"folder\": ", stdout);
         fsp_print_json_string(stdout, folder.text);

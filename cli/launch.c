@@ -196,8 +196,9 @@ static void judge_exit(struct job *job, uint32_t rank, enum fsp_pmi_phase phase,
             job->verdict.status = status;
     } else if (status != 0 || phase == FSP_PMI_ACTIVE) {
         conclude(job, FSP_JOB_RANK_DIED, status ? status : EXIT_FAILURE);
-        explain(job, "rank %u exited with status %d%s", rank, status,
-                phase == FSP_PMI_ACTIVE ? " without finalizing" : "");
+        if (status == 0 || status != job->plan.explained_status)
+            explain(job, "rank %u exited with status %d%s", rank, status,
+                    phase == FSP_PMI_ACTIVE ? " without finalizing" : "");
     }
 }
 

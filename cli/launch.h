@@ -18,6 +18,9 @@ struct fsp_job_plan {
     bool (*intercept_signal)(int number, void *context);
 
     void *context;
+
+    /* Optional. A rank that fails with this status has said why itself. */
+    int explained_status;
 };
 
 enum fsp_job_end {

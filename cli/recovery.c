@@ -86,7 +86,9 @@ static struct fsp_job_outcome restart_from(struct recovery *recovery, const char
 
     static char command[] = "restart";
     char *const argv[] = {recovery->farspan, command, strdupa(source), NULL};
-    struct fsp_job_plan plan = {.ranks = (uint32_t)manifest.ranks, .argv = argv};
+    struct fsp_job_plan plan = {.ranks = (uint32_t)manifest.ranks,
+                                .argv = argv,
+                                .explained_status = FSP_IMAGE_EXIT_DAMAGED};
     struct fsp_job_plan trusting = plan;
     trusting.prepare_rank = trust_images;
     struct fsp_job_outcome outcome = launch(recovery, trusting);

@@ -25,6 +25,7 @@ check_DATA = stage
 include tests/am/local.mk
 include tests/base/local.mk
 include tests/bench/local.mk
+include tests/checkpoint/local.mk
 include tests/cli/local.mk
 include tests/image/local.mk
 include tests/clusters/local.mk

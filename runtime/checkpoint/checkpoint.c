@@ -110,7 +110,7 @@ static void tell(const struct order *order, const struct fsp_taken *taken)
     if (taken->end == FSP_TAKEN_FROZEN) {
         fsp_log_for_job("stopped at checkpoint %" PRIu64 " in %s; `farspan restart` goes on",
                         taken->sequence, tenancy.folder.text);
-        fsp_owner_announce(tenancy.lock, environment(), FSP_OWNER_FINISHED);
+        fsp_owner_announce(tenancy.lock, environment(), FSP_OWNER_STOPPING);
     }
     warn_of_failure(order->cause, &taken->tally);
     if (order->request_id)
@@ -194,22 +194,32 @@ static int64_t attend(uint32_t petitions)
                          : give((struct order){.cause = CAUSE_TIMER});
 }
 
-static void on_sigterm(int number)
+static void on_sigterm(int number, siginfo_t *info, void *context)
 {
     (void)number;
+    (void)info;
     const int saved_errno = errno;
     fsp_coordinator_petition(FSP_DUTY_CHECKPOINT, PETITION_SIGTERM);
     errno = saved_errno;
+    fsp_image_overlook_signal(context);
 }
 
 /* A program that has its own use for the signal keeps it. */
-static void swap_sigterm_handler(void (*expected)(int), void (*handler)(int))
+static void take_sigterm(void)
 {
     struct sigaction action;
-    if (sigaction(SIGTERM, NULL, &action) != 0 || action.sa_handler != expected)
+    if (sigaction(SIGTERM, NULL, &action) != 0 || action.sa_handler != SIG_DFL)
         return;
-    action = (struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART};
+    action = (struct sigaction){.sa_sigaction = on_sigterm, .sa_flags = SA_SIGINFO | SA_RESTART};
+    memset(&action.sa_mask, 0xff, sizeof action.sa_mask); /* sigfillset leaves out glibc's own */
     sigaction(SIGTERM, &action, NULL);
+}
+
+static void give_up_sigterm(void)
+{
+    struct sigaction action;
+    if (sigaction(SIGTERM, NULL, &action) == 0 && action.sa_sigaction == on_sigterm)
+        signal(SIGTERM, SIG_DFL);
 }
 
 static enum fsp_status check_request(void)
@@ -243,14 +253,14 @@ void fsp_checkpoint_start(void)
     announced = false;
     last_ended_at = fsp_now();
     fsp_coordinator_assign(FSP_DUTY_CHECKPOINT, &duty);
-    swap_sigterm_handler(SIG_DFL, on_sigterm);
+    take_sigterm();
 }
 
 void fsp_checkpoint_finish(void)
 {
     if (tenancy.lock < 0)
         return;
-    swap_sigterm_handler(on_sigterm, SIG_DFL);
+    give_up_sigterm();
     if (fsp_rank == 0)
         fsp_owner_announce(tenancy.lock, environment(), FSP_OWNER_FINISHED);
 }
@@ -259,7 +269,7 @@ void fsp_checkpoint_forsake(void)
 {
     if (tenancy.lock < 0)
         return;
-    swap_sigterm_handler(on_sigterm, SIG_DFL);
+    give_up_sigterm();
     close(tenancy.lock);
     tenancy.lock = -1;
 }

@@ -60,7 +60,7 @@ static void await_release(int lock)
 {
     const int64_t since = fsp_now();
     while (fsp_owner_exists(lock) &&
-           fsp_record_read(lock, FSP_SLOT_OWNER).kind == FSP_OWNER_FINISHED)
+           fsp_record_read(lock, FSP_SLOT_OWNER).kind == FSP_OWNER_STOPPING)
         nap(since);
 }
 
@@ -117,7 +117,7 @@ bool fsp_control_terminate(const char *folder, uint64_t launch)
         return false;
     const enum fsp_record_kind state = state_of(lock, launch);
     const bool told =
-        (state == FSP_OWNER_STARTING || state == FSP_OWNER_RUNNING) &&
+        state >= FSP_OWNER_STARTING && state <= FSP_OWNER_STOPPING &&
         fsp_record_write(lock, FSP_SLOT_TERMINATION, (struct fsp_record){.kind = FSP_REQUEST_STOP});
     close(lock);
     return told;

@@ -69,6 +69,15 @@ enum fsp_status fsp_folder_resolve(const char *typed, struct fsp_path *folder)
     return FSP_OK;
 }
 
+enum fsp_status fsp_folder_require(const char *folder)
+{
+    const int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return fsp_fail(FSP_FAILED, "cannot use the checkpoint folder %s: %m", folder);
+    close(fd);
+    return FSP_OK;
+}
+
 /* Some file systems cannot sync a directory, and need not. */
 static enum fsp_status sync_directory(const char *path)
 {

@@ -15,6 +15,9 @@ struct fsp_path {
 /* Makes `typed` absolute, so that it survives a change of directory. It need not exist. */
 enum fsp_status fsp_folder_resolve(const char *typed, struct fsp_path *folder);
 
+/* Fails unless it is a folder that this user can list. */
+enum fsp_status fsp_folder_require(const char *folder);
+
 /* Creates it, and its parents, for this user alone, unless it exists. */
 enum fsp_status fsp_folder_create(const char *folder);
 

@@ -30,6 +30,7 @@ enum {
 
 enum {
     SLOT_SPACING = 4096, /* hosts write back whole pages, so writers must not share one */
+    READ_ATTEMPTS = 3,   /* a write takes less time than one */
     RETRY_MICROSECONDS = 2000,
 };
 
@@ -70,12 +71,22 @@ bool fsp_record_write(int lock, enum fsp_slot slot, struct fsp_record record)
     return true;
 }
 
+static bool read_whole(int lock, enum fsp_slot slot, struct fsp_record *record)
+{
+    for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
+        synchronize_with_other_hosts(lock);
+        if (pread(lock, record, sizeof *record, (off_t)slot * SLOT_SPACING) != sizeof *record)
+            return false;
+        if (record->checksum == checksum_of(record))
+            return true;
+    }
+    return false;
+}
+
 struct fsp_record fsp_record_read(int lock, enum fsp_slot slot)
 {
     struct fsp_record record;
-    synchronize_with_other_hosts(lock);
-    if (pread(lock, &record, sizeof record, (off_t)slot * SLOT_SPACING) != sizeof record ||
-        record.checksum != checksum_of(&record))
+    if (!read_whole(lock, slot, &record))
         return (struct fsp_record){0};
     if (record.version != FSP_CONTROL_VERSION)
         return (struct fsp_record){.version = record.version};

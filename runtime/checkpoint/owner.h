@@ -32,6 +32,7 @@ enum fsp_record_kind {
 
     FSP_OWNER_STARTING,
     FSP_OWNER_RUNNING,
+    FSP_OWNER_STOPPING, /* at a checkpoint */
     FSP_OWNER_FINISHED,
 
     FSP_REQUEST_CHECKPOINT,

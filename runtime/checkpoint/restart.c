@@ -17,8 +17,7 @@
 
 static enum fsp_status require_checkpoints(const char *folder)
 {
-    if (access(folder, R_OK | X_OK) != 0)
-        return fsp_fail(FSP_FAILED, "cannot use the checkpoint folder %s: %m", folder);
+    FSP_TRY(fsp_folder_require(folder));
     if (!fsp_folder_newest(folder, FSP_ANY_SEQUENCE))
         return fsp_fail(FSP_FAILED, "%s holds no checkpoint", folder);
     return FSP_OK;

@@ -16,3 +16,5 @@ CLEANFILES += tests/fuzz/*.fuzz
 tests/fuzz/mpa.fuzz: conduit/iwarp/mpa.c conduit/common/greeting.c conduit/common/host_name.c
 tests/fuzz/rdmap.fuzz: conduit/iwarp/inbound.c conduit/iwarp/outbound.c
 tests/fuzz/address.fuzz: conduit/common/ip.c conduit/common/host_name.c
+tests/fuzz/manifest.fuzz: runtime/checkpoint/manifest.c
+tests/fuzz/control.fuzz: runtime/checkpoint/control.c runtime/checkpoint/owner.c

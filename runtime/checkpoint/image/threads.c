@@ -114,6 +114,16 @@ static void on_stop_signal(int number, siginfo_t *info, void *context)
         fsp_context_return_converted(context, &layout, &vector_layout);
 }
 
+void fsp_image_overlook_signal(void *context)
+{
+    const struct fsp_vector_layout layout = fsp_vector_layout_here();
+    const struct fsp_interrupted interrupted = fsp_interrupted_note(context, 0);
+    fsp_interrupted_finish(&interrupted, context);
+    const struct fsp_vector_layout now = fsp_vector_layout_here();
+    if (memcmp(&layout, &now, sizeof layout) != 0)
+        fsp_context_return_converted(context, &layout, &now);
+}
+
 /* The handler stays, since a signal may arrive after the thaw. */
 static enum fsp_status install_handler(int number)
 {

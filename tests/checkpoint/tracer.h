@@ -1,0 +1,26 @@
+/* Steps one thread through its system calls, so that a test can strike at each in turn. */
+#pragma once
+
+#include "tests/support/command.h"
+
+enum blow {
+    BLOW_KILL,  /* SIGKILL for the job's process group */
+    BLOW_ERROR, /* the call fails with EIO */
+};
+
+enum calls {
+    CALLS_ON_FOLDER, /* those that change or sync something in ck, other than its lock file */
+    CALLS_OF_STAGES, /* those, and each word to the launcher */
+    CALLS_ALL,
+};
+
+struct strike {
+    enum blow blow;
+    enum calls calls;
+    int at; /* which of those calls, from 0 */
+    bool landed;
+};
+
+/* Runs `line`, which must make the job take a checkpoint, while tracing a rank's coordinator. */
+struct command *run_and_strike(const char *line, const struct command *job, int rank,
+                               struct strike *strike);
