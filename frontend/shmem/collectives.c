@@ -1,5 +1,5 @@
 /* Barriers, and the collectives that move data, on teams and on active sets. */
-#include "am/context.h"
+#include "base/cpu.h"
 #include "frontend/shmem/team.h"
 #include "runtime/symmetric.h"
 
@@ -31,7 +31,7 @@ static void sync_team(const char *call, struct fsp_team *team)
 
 static void barrier(const char *call, struct fsp_team *team)
 {
-    fsp_quiet(&fsp_default_context);
+    fsp_shmem_quiet_for_barrier();
     sync_team(call, team);
 }
 

@@ -14,10 +14,11 @@ enum {
 
 /* A free entry is all zero. */
 struct fsp_shmem_context {
-    uint32_t size;   /* of its team */
-    uint32_t *ranks; /* in the job, by number in the team */
+    _Alignas(FSP_CACHE_LINE) uint32_t size; /* of its team */
+    uint32_t *ranks;                        /* in the job, by number in the team */
     struct fsp_context *stream;
     shmem_team_t team;
+    LIST_ENTRY(fsp_shmem_context) link;
 };
 
 extern FSP_HIDDEN struct fsp_shmem_context fsp_shmem_contexts[FSP_SHMEM_MOST_CONTEXTS];

@@ -1,4 +1,5 @@
 /* Contexts, their sessions, and the routines that order and complete their operations. */
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "am/wait.h"
@@ -12,10 +13,10 @@ enum {
 
 struct fsp_shmem_context fsp_shmem_contexts[FSP_SHMEM_MOST_CONTEXTS];
 
-/* Guards each entry's `team`, which says that it is taken, and the two indexes. */
-static struct fsp_spinlock lock;
+/* Guards each entry's `team`, which says that it is taken, and these. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t next_index = FIRST_CREATED;
-static size_t end_of_used = FIRST_CREATED;
+static LIST_HEAD(, fsp_shmem_context) created;
 
 void fsp_shmem_refuse_context(const char *call, shmem_ctx_t ctx)
 {
@@ -34,76 +35,93 @@ void fsp_shmem_refuse_pe(const char *call, const struct fsp_shmem_context *conte
               context->size - 1);
 }
 
+static void fill(struct fsp_shmem_context *context, shmem_team_t team, struct fsp_context *stream)
+{
+    const int size = pshmem_team_n_pes(team);
+    context->ranks = fsp_allocate_zeroed((size_t)size, sizeof *context->ranks);
+    for (int pe = 0; pe < size; pe++)
+        context->ranks[pe] = (uint32_t)pshmem_team_translate_pe(team, pe, SHMEM_TEAM_WORLD);
+    context->size = (uint32_t)size;
+    context->stream = stream;
+    context->team = team;
+}
+
 /* Entries are taken in rotation, so that a stale handle stays invalid for as long as it can. */
-static struct fsp_shmem_context *claim(shmem_team_t team)
+static struct fsp_shmem_context *add(const struct fsp_shmem_context *filled)
 {
     struct fsp_shmem_context *context = NULL;
-    fsp_spinlock_take(&lock);
+    pthread_mutex_lock(&lock);
     for (size_t tried = 0; !context && tried < FSP_SHMEM_MOST_CONTEXTS; tried++) {
         if (!fsp_shmem_contexts[next_index].team) {
             context = &fsp_shmem_contexts[next_index];
-            context->team = team;
+            *context = *filled;
+            LIST_INSERT_HEAD(&created, context, link);
         }
-        end_of_used = FSP_MAX(end_of_used, next_index + 1);
         next_index = next_index + 1 < FSP_SHMEM_MOST_CONTEXTS ? next_index + 1 : FIRST_CREATED;
     }
-    fsp_spinlock_release(&lock);
+    pthread_mutex_unlock(&lock);
     return context;
 }
 
-static void fill(struct fsp_shmem_context *context, struct fsp_context *stream)
+/* It waits for the context's operations, so no lock is held. */
+static void empty(const struct fsp_shmem_context *context)
 {
-    const int size = pshmem_team_n_pes(context->team);
-    context->ranks = fsp_allocate_zeroed((size_t)size, sizeof *context->ranks);
-    for (int pe = 0; pe < size; pe++)
-        context->ranks[pe] =
-            (uint32_t)pshmem_team_translate_pe(context->team, pe, SHMEM_TEAM_WORLD);
-    context->size = (uint32_t)size;
-    context->stream = stream;
-}
-
-static void release(struct fsp_shmem_context *context)
-{
-    if (context->stream && context->stream != &fsp_default_context)
+    if (context->stream)
         fsp_context_destroy(context->stream);
     free(context->ranks);
-    fsp_spinlock_take(&lock);
-    *context = (struct fsp_shmem_context){0};
-    fsp_spinlock_release(&lock);
 }
 
-/* The next created context, after `*index`, of `team` or else of any team if that is invalid. */
-static struct fsp_shmem_context *next_of(shmem_team_t team, size_t *index)
+static void destroy(struct fsp_shmem_context *context)
 {
-    struct fsp_shmem_context *context = NULL;
-    fsp_spinlock_take(&lock);
-    for (; !context && *index < end_of_used; ++*index) {
-        shmem_team_t owner = fsp_shmem_contexts[*index].team;
-        if (owner && (owner == team || !team))
-            context = &fsp_shmem_contexts[*index];
-    }
-    fsp_spinlock_release(&lock);
+    pthread_mutex_lock(&lock);
+    const struct fsp_shmem_context removed = *context;
+    LIST_REMOVE(context, link);
+    *context = (struct fsp_shmem_context){0};
+    pthread_mutex_unlock(&lock);
+    empty(&removed);
+}
+
+/* Of any team, if `team` is invalid. */
+static struct fsp_shmem_context *first_created_from(shmem_team_t team)
+{
+    struct fsp_shmem_context *context;
+    pthread_mutex_lock(&lock);
+    LIST_FOREACH(context, &created, link)
+        if (context->team == team || team == SHMEM_TEAM_INVALID)
+            break;
+    pthread_mutex_unlock(&lock);
     return context;
 }
 
 void fsp_shmem_contexts_drop_team(shmem_team_t team)
 {
-    size_t index = FIRST_CREATED;
-    for (struct fsp_shmem_context *context; (context = next_of(team, &index));)
-        release(context);
+    for (struct fsp_shmem_context *context; (context = first_created_from(team));)
+        destroy(context);
+}
+
+void fsp_shmem_quiet_for_barrier(void)
+{
+    if (!fsp_shmem_threaded && FSP_UNLIKELY(!LIST_EMPTY(&created))) {
+        struct fsp_shmem_context *context;
+        pthread_mutex_lock(&lock);
+        LIST_FOREACH(context, &created, link)
+            fsp_quiet(context->stream);
+        pthread_mutex_unlock(&lock);
+    }
+    fsp_quiet(&fsp_default_context);
 }
 
 void fsp_shmem_contexts_start(void)
 {
-    struct fsp_shmem_context *context = &fsp_shmem_contexts[(uintptr_t)SHMEM_CTX_DEFAULT];
-    context->team = SHMEM_TEAM_WORLD;
-    fill(context, &fsp_default_context);
+    fill(&fsp_shmem_contexts[(uintptr_t)SHMEM_CTX_DEFAULT], SHMEM_TEAM_WORLD, &fsp_default_context);
 }
 
 void fsp_shmem_contexts_finish(void)
 {
+    struct fsp_shmem_context *context = &fsp_shmem_contexts[(uintptr_t)SHMEM_CTX_DEFAULT];
     fsp_shmem_contexts_drop_team(SHMEM_TEAM_INVALID);
-    release(&fsp_shmem_contexts[(uintptr_t)SHMEM_CTX_DEFAULT]);
+    free(context->ranks);
+    *context = (struct fsp_shmem_context){0};
 }
 
 /* Every context may be shared by threads and orders stores, so the options change nothing. */
@@ -114,12 +132,13 @@ static int create(const char *call, shmem_team_t team, long options, shmem_ctx_t
     if (options & ~(SHMEM_CTX_SERIALIZED | SHMEM_CTX_PRIVATE | SHMEM_CTX_NOSTORE))
         fsp_fatal("%s: options %#lx has bits that are no SHMEM_CTX_ option", call, options);
     *ctx = SHMEM_CTX_INVALID;
-    struct fsp_shmem_context *context = team == SHMEM_TEAM_INVALID ? NULL : claim(team);
-    if (!context)
+    if (team == SHMEM_TEAM_INVALID)
         return -1;
-    fill(context, fsp_context_create());
-    if (!context->stream) {
-        release(context);
+    struct fsp_shmem_context filled = {0};
+    fill(&filled, team, fsp_context_create());
+    const struct fsp_shmem_context *context = filled.stream ? add(&filled) : NULL;
+    if (!context) {
+        empty(&filled);
         return -1;
     }
     *ctx = (shmem_ctx_t)(context - fsp_shmem_contexts);
@@ -141,7 +160,7 @@ ROUTINE(void, shmem_ctx_destroy, shmem_ctx_t ctx)
     if (ctx == SHMEM_CTX_DEFAULT)
         fsp_fatal("%s: SHMEM_CTX_DEFAULT cannot be destroyed", __func__);
     if (ctx != SHMEM_CTX_INVALID)
-        release(fsp_shmem_context(__func__, ctx));
+        destroy(fsp_shmem_context(__func__, ctx));
 }
 
 ROUTINE(int, shmem_ctx_get_team, shmem_ctx_t ctx, shmem_team_t *team)

@@ -23,3 +23,7 @@ void fsp_shmem_contexts_finish(void);
 
 /* Completes and destroys the contexts that were made from a team, which is about to go. */
 void fsp_shmem_contexts_drop_team(shmem_team_t team);
+
+/* A barrier need complete only the default context, but programs count on it for the others too.
+ * It obliges them, unless other threads may be busy with theirs. */
+void fsp_shmem_quiet_for_barrier(void);

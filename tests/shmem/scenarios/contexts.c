@@ -50,6 +50,20 @@ SCENARIO(running_out_of_contexts_is_no_error)
         shmem_ctx_destroy(all[--count]);
 }
 
+SCENARIO(a_barrier_completes_every_context)
+{
+    static long words[20];
+    shmem_ctx_t ctx;
+    CHECK(shmem_ctx_create(0, &ctx) == 0);
+    for (long round = 1; round <= 50; round++) {
+        for (int i = 0; i < 20; i++)
+            shmem_ctx_long_p(ctx, &words[i], round, RIGHT);
+        shmem_barrier_all();
+        CHECK(words[19] == round);
+        shmem_barrier_all();
+    }
+}
+
 SCENARIO(a_session_changes_no_result)
 {
     static long sum;

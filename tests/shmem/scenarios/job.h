@@ -1,5 +1,5 @@
 /* What the scenarios share. Unless its name starts with "bare_", one runs between shmem_init and
- * shmem_finalize. */
+ * shmem_finalize, at SHMEM_THREAD_MULTIPLE if it has "thread" in its name. */
 #pragma once
 
 #include <shmem.h>
