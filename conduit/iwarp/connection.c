@@ -62,10 +62,24 @@ int64_t fsp_iwarp_ring_by(struct fsp_iwarp *iwarp, int64_t deadline)
     return deadline;
 }
 
-bool fsp_iwarp_wants_crc(const struct fsp_iwarp *iwarp, bool same_host)
+struct fsp_ip fsp_local_ip(int fd)
+{
+    union fsp_socket_address address = {0};
+    getsockname(fd, &address.any, &(socklen_t){sizeof address});
+    return fsp_ip_of(&address.any);
+}
+
+static bool is_within_host(const struct fsp_connection *connection)
+{
+    const struct fsp_ip local = fsp_local_ip(connection->fd);
+    return IN6_ARE_ADDR_EQUAL(&local.address, &connection->remote.address);
+}
+
+bool fsp_connection_wants_crc(const struct fsp_iwarp *iwarp,
+                              const struct fsp_connection *connection)
 {
     const enum fsp_switch choice = iwarp->host->settings->iwarp_crc;
-    return choice == FSP_SWITCH_AUTO ? !same_host : choice == FSP_SWITCH_ON;
+    return choice == FSP_SWITCH_AUTO ? !is_within_host(connection) : choice == FSP_SWITCH_ON;
 }
 
 struct fsp_connection *fsp_connection_create(struct fsp_iwarp *iwarp, int fd,
@@ -118,6 +132,16 @@ static uint16_t segment_limit_for(int fd, const struct fsp_mpa_offer *theirs)
     return fsp_mpa_segment_limit((size_t)tcp_segment);
 }
 
+/* Within a host nothing is congested, and an algorithm that paces, as BBR does, only makes the end
+ * of a message wait for a timer. Between hosts the administrator's choice stands. */
+static void tune(const struct fsp_connection *connection)
+{
+    static const char unpaced[] = "reno";
+    setsockopt(connection->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    if (is_within_host(connection))
+        setsockopt(connection->fd, IPPROTO_TCP, TCP_CONGESTION, unpaced, sizeof unpaced);
+}
+
 void fsp_connection_open(struct fsp_iwarp *iwarp, struct fsp_connection *connection,
                          const struct fsp_mpa_offer *ours, const struct fsp_mpa_offer *theirs)
 {
@@ -126,7 +150,7 @@ void fsp_connection_open(struct fsp_iwarp *iwarp, struct fsp_connection *connect
     terms.segment_limit = segment_limit_for(connection->fd, theirs);
     leave_phase(iwarp, connection);
     connection->phase = FSP_CONNECTION_OPEN;
-    setsockopt(connection->fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    tune(connection);
     fsp_health_watch(connection->fd, timeout);
     fsp_stream_start(&connection->stream, connection->fd, iwarp->buffers, &iwarp->user, &terms);
     if (terms.speaks_first) /* an adapter does not tell its host of the empty Write before this */

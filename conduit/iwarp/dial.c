@@ -71,8 +71,7 @@ static void fail_attempt(struct fsp_iwarp *iwarp, struct fsp_iwarp_peer *peer, b
 static struct fsp_mpa_offer request_for(const struct fsp_iwarp *iwarp,
                                         const struct fsp_iwarp_peer *peer)
 {
-    const bool same_host = candidates_of(iwarp, peer).stack == iwarp->here.stack;
-    return fsp_mpa_request(fsp_iwarp_wants_crc(iwarp, same_host), FSP_CONNECTION_READS);
+    return fsp_mpa_request(fsp_connection_wants_crc(iwarp, peer->connection), FSP_CONNECTION_READS);
 }
 
 /* Once the request is out the peer may count on this connection, so it gets all the time left. */

@@ -84,23 +84,10 @@ enum fsp_status fsp_listener_open(struct fsp_iwarp *iwarp)
     return FSP_OK;
 }
 
-static struct fsp_ip local_ip_of(int fd)
-{
-    union fsp_socket_address address = {0};
-    getsockname(fd, &address.any, &(socklen_t){sizeof address});
-    return fsp_ip_of(&address.any);
-}
-
-static bool is_within_host(const struct fsp_connection *connection)
-{
-    const struct fsp_ip local = local_ip_of(connection->fd);
-    return IN6_ARE_ADDR_EQUAL(&local.address, &connection->remote.address);
-}
-
 static void answer(struct fsp_iwarp *iwarp, struct fsp_connection *connection,
                    const struct fsp_mpa_offer *request)
 {
-    const bool crc = fsp_iwarp_wants_crc(iwarp, is_within_host(connection));
+    const bool crc = fsp_connection_wants_crc(iwarp, connection);
     struct fsp_mpa_offer reply = fsp_mpa_reply(request, crc, FSP_CONNECTION_READS);
     struct fsp_iwarp_greeting greeting;
     struct fsp_iwarp_peer *peer = NULL;
@@ -153,7 +140,7 @@ static bool came_by_our_address(const struct fsp_iwarp *iwarp, int fd)
 {
     if (iwarp->here.count == 1 || !has_chosen_interface(iwarp))
         return true;
-    const struct fsp_ip local = local_ip_of(fd);
+    const struct fsp_ip local = fsp_local_ip(fd);
     for (size_t i = 0; i < iwarp->here.count; i++)
         if (IN6_ARE_ADDR_EQUAL(&local.address, &iwarp->here.ips[i].address))
             return true;

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/cpu.h"
 #include "base/memory.h"
 
 enum {
-    LONGEST_COPY = 2048,    /* below this, a copy is cheaper than a piece of its own */
-    BATCH_LENGTH = 1 << 20, /* bounds the time that one write takes */
+    LONGEST_COPY = 2048, /* below this, a copy is cheaper than a piece of its own */
 };
 
 static bool is_tagged(enum rdmap_opcode opcode)
@@ -172,14 +172,25 @@ bool fsp_rdmap_reap(struct fsp_rdmap_user *user, void **cookie)
 
 /* Frames */
 
-/* The payload of the message's segment at `offset`. Where a message is cut, it is between two
- * cache lines' worth, so that no aligned word of a transfer arrives in halves. */
+/* Somebody waits for a Read Response. If TCP would cut it in two anyway, it goes in equal halves
+ * and a write for each, so that the reader copies one while we copy the other. */
+static bool begins_halves(const struct fsp_rdmap_message *message, size_t offset)
+{
+    return message->opcode == RDMAP_READ_RESPONSE && offset == 0 &&
+           message->length > MPA_LONGEST_SEGMENT_LIMIT &&
+           message->length < 2 * MPA_LONGEST_SEGMENT_LIMIT;
+}
+
+/* The length of the payload at `offset`. No aligned word of a transfer arrives in two frames. */
 static size_t cut(const struct fsp_rdmap *rdmap, const struct fsp_rdmap_message *message,
                   size_t offset)
 {
     const size_t room = rdmap->terms.segment_limit - header_size(message->opcode);
     const size_t rest = message->length - offset;
-    return rest <= room ? rest : fsp_align_down(room, 64);
+    if (rest <= room)
+        return rest;
+    return fsp_align_down(begins_halves(message, offset) ? FSP_MIN(rest / 2, room) : room,
+                          FSP_CACHE_LINE);
 }
 
 /* Returns where the payload goes. */
@@ -258,7 +269,7 @@ static bool add_frame(struct fsp_batch *batch, bool crc, const struct fsp_rdmap_
 {
     const size_t size = mpa_frame_size(header_size(message->opcode) + length);
     const bool copies = crc || length <= LONGEST_COPY || !is_tagged(message->opcode);
-    if (batch->length >= BATCH_LENGTH || batch->piece_count + 3 > FSP_BATCH_PIECES ||
+    if (batch->length >= FSP_BATCH_LENGTH || batch->piece_count + 3 > FSP_BATCH_PIECES ||
         batch->copied + size - (copies ? 0 : length) + MPA_CRC_SIZE > sizeof batch->copies)
         return false;
     char *frame = batch->copies + batch->copied;
@@ -287,7 +298,8 @@ void fsp_rdmap_gather(const struct fsp_rdmap *rdmap, struct fsp_batch *batch)
         size_t offset = message->done;
         do {
             const size_t length = cut(rdmap, message, offset);
-            if (!add_frame(batch, rdmap->terms.crc, message, offset, length))
+            if (!add_frame(batch, rdmap->terms.crc, message, offset, length) ||
+                (begins_halves(message, offset) && rdmap->outbox_count == 1))
                 return;
             offset += length;
         } while (offset < message->length);

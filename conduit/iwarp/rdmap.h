@@ -10,6 +10,7 @@
 
 enum {
     FSP_RDMAP_LONGEST_SEND = FSP_CONNECTION_PACKET_LIMIT,
+    FSP_BATCH_LENGTH = 1024 * 1024, /* roughly; it bounds the time that a call takes */
     FSP_BATCH_PIECES = 128,
     FSP_BATCH_COPIES = 256 * 1024,
 };

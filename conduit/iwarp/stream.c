@@ -115,7 +115,7 @@ void fsp_stream_send(struct fsp_stream *stream, const struct fsp_packet *packet)
         keep_unsent(stream, &frame, sent, frame.iov_len);
 }
 
-static bool flush_unsent(struct fsp_stream *stream)
+static size_t write_unsent(struct fsp_stream *stream)
 {
     struct fsp_frame_rest *unsent = &stream->unsent;
     struct iovec piece = {unsent->bytes + unsent->start, unsent->end - unsent->start};
@@ -123,23 +123,28 @@ static bool flush_unsent(struct fsp_stream *stream)
     unsent->start += sent;
     if (unsent->start == unsent->end)
         forget(unsent);
-    return sent > 0;
+    return sent;
 }
 
 /* A full socket always leaves some bytes unsent, so that no batch is built until it has room. */
-bool fsp_stream_flush(struct fsp_stream *stream)
+static size_t write_batch(struct fsp_stream *stream)
 {
     struct fsp_batch *batch = &stream->buffers->output;
-    const bool moved = stream->unsent.bytes && flush_unsent(stream);
-    if (stream->unsent.bytes || !fsp_stream_has_output(stream))
-        return moved;
     fsp_rdmap_gather(&stream->rdmap, batch);
     const size_t sent = write_pieces(stream, batch->pieces, batch->piece_count);
     const size_t taken = fsp_rdmap_commit(&stream->rdmap, FSP_MIN(sent + 1, batch->length));
     /* Committing may have freed a payload, but only one that the batch holds a copy of. */
     if (sent < taken)
         keep_unsent(stream, batch->pieces, sent, taken);
-    return moved || sent > 0;
+    return sent;
+}
+
+bool fsp_stream_flush(struct fsp_stream *stream)
+{
+    size_t sent = stream->unsent.bytes ? write_unsent(stream) : 0;
+    while (sent < FSP_BATCH_LENGTH && !stream->unsent.bytes && fsp_stream_has_output(stream))
+        sent += write_batch(stream);
+    return sent > 0;
 }
 
 /* Reading */

@@ -49,7 +49,7 @@ void fsp_stream_release(struct fsp_stream *stream);
 /* Writes a packet at once if it can, and queues it if not. */
 void fsp_stream_send(struct fsp_stream *stream, const struct fsp_packet *packet);
 
-/* Writes one batch of the queue, and returns whether the socket took any of it. */
+/* Writes about a batch's length of the queue, and returns whether the socket took any of it. */
 bool fsp_stream_flush(struct fsp_stream *stream);
 
 /* Reads once, and acts on what came. FSP_AGAIN if nothing did; after a failure, only release. */

@@ -20,6 +20,10 @@ check_PROGRAMS += tests/iwarp/rping
 tests_iwarp_rping_CFLAGS = $(TEST_CFLAGS)
 tests_iwarp_rping_LDADD = libfsp.la
 
+check_PROGRAMS += tests/iwarp/speed
+tests_iwarp_speed_CFLAGS = $(TEST_CFLAGS)
+tests_iwarp_speed_LDADD = libfsp.la
+
 TESTS += tests/iwarp/lab
 check_PROGRAMS += tests/iwarp/lab
 tests_iwarp_lab_CFLAGS = $(TEST_CFLAGS)
