@@ -28,11 +28,6 @@ void fsp_iwarp_set_state(struct fsp_iwarp *iwarp, struct fsp_iwarp_peer *peer,
 {
     if (peer->state == FSP_LINK_IDLE)
         LIST_INSERT_HEAD(&iwarp->peers_in_use, peer, link);
-    if (state == FSP_LINK_OPEN || state == FSP_LINK_LOST) {
-        free(peer->dial);
-        peer->dial = NULL;
-        peer->deadline = FSP_FOREVER;
-    }
     peer->state = state;
 }
 
@@ -46,6 +41,8 @@ void fsp_iwarp_lose(struct fsp_iwarp *iwarp, struct fsp_iwarp_peer *peer)
         snprintf(cause, sizeof cause, "host %s: %s", peer->host.text, fsp_reason());
     if (peer->connection)
         fsp_connection_close(iwarp, peer->connection);
+    fsp_dial_end(peer, NULL);
+    peer->deadline = FSP_FOREVER;
     fsp_iwarp_set_state(iwarp, peer, FSP_LINK_LOST);
     iwarp->host->lost(&iwarp->conduit, peer->rank, cause);
 }
@@ -154,7 +151,9 @@ void fsp_connection_open(struct fsp_iwarp *iwarp, struct fsp_connection *connect
     fsp_health_watch(connection->fd, timeout);
     fsp_stream_start(&connection->stream, connection->fd, iwarp->buffers, &iwarp->user, &terms);
     if (terms.speaks_first) /* an adapter does not tell its host of the empty Write before this */
-        fsp_stream_send(&connection->stream, &(struct fsp_packet){0});
+        fsp_rdmap_send(&connection->stream.rdmap, &(struct fsp_packet){0});
+    fsp_dial_end(connection->peer, &connection->stream);
+    fsp_stream_flush(&connection->stream);
     fsp_connection_watch(iwarp, connection,
                          EPOLLIN | (fsp_stream_has_output(&connection->stream) ? EPOLLOUT : 0));
     fsp_iwarp_set_state(iwarp, connection->peer, FSP_LINK_OPEN);

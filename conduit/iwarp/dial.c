@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -165,8 +166,39 @@ void fsp_dial_start(struct fsp_iwarp *iwarp, struct fsp_iwarp_peer *peer)
     const struct fsp_ip_list there = candidates_of(iwarp, peer);
     peer->dial = fsp_allocate(sizeof *peer->dial);
     *peer->dial = (struct fsp_dial){.gives_up = timeout > 0 ? fsp_after(timeout) : FSP_FOREVER};
+    STAILQ_INIT(&peer->dial->packets);
     fsp_iwarp_set_state(iwarp, peer, FSP_LINK_CONNECTING);
     attempt(iwarp, peer, &there);
+}
+
+enum fsp_status fsp_dial_keep(struct fsp_dial *dial, const struct fsp_packet *packet)
+{
+    if (dial->packet_count == FSP_CONNECTION_WINDOW)
+        return FSP_AGAIN;
+    const size_t length = packet->head_length + packet->body_length;
+    struct fsp_early_packet *early = fsp_allocate(sizeof *early + length);
+    early->length = length;
+    fsp_packet_copy(early->bytes, packet);
+    STAILQ_INSERT_TAIL(&dial->packets, early, link);
+    dial->packet_count++;
+    return FSP_OK;
+}
+
+void fsp_dial_end(struct fsp_iwarp_peer *peer, struct fsp_stream *stream)
+{
+    if (!peer->dial)
+        return;
+    for (struct fsp_early_packet *early = STAILQ_FIRST(&peer->dial->packets), *next; early;
+         early = next) {
+        next = STAILQ_NEXT(early, link);
+        if (stream)
+            fsp_rdmap_send(&stream->rdmap, &(struct fsp_packet){.head = early->bytes,
+                                                                .head_length = early->length});
+        free(early);
+    }
+    free(peer->dial);
+    peer->dial = NULL;
+    peer->deadline = FSP_FOREVER;
 }
 
 void fsp_dial_serve(struct fsp_iwarp *iwarp, struct fsp_iwarp_peer *peer)

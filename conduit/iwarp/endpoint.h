@@ -26,6 +26,13 @@ struct fsp_connection {
 
 TAILQ_HEAD(fsp_connections, fsp_connection);
 
+/* A packet that waits for the connection. Keeping it spares the host a timer to retry by. */
+struct fsp_early_packet {
+    STAILQ_ENTRY(fsp_early_packet) link;
+    size_t length;
+    char bytes[];
+};
+
 /* How far the search for an address that reaches a peer has come. */
 struct fsp_dial {
     int64_t gives_up;
@@ -33,6 +40,8 @@ struct fsp_dial {
     uint32_t ruled_out; /* a bit for each address */
     uint32_t current;
     char failure[120]; /* the latest */
+    STAILQ_HEAD(, fsp_early_packet) packets;
+    uint32_t packet_count;
 };
 
 struct fsp_iwarp_peer {
@@ -109,6 +118,12 @@ struct fsp_ip fsp_local_ip(int fd);
 void fsp_dial_start(struct fsp_iwarp *iwarp, struct fsp_iwarp_peer *peer);
 void fsp_dial_serve(struct fsp_iwarp *iwarp, struct fsp_iwarp_peer *peer);
 void fsp_dial_expire(struct fsp_iwarp *iwarp, struct fsp_iwarp_peer *peer);
+
+/* Keeps a packet until the connection opens, or returns FSP_AGAIN if it has too many. */
+enum fsp_status fsp_dial_keep(struct fsp_dial *dial, const struct fsp_packet *packet);
+
+/* Forgets the peer's dial, if any. Its packets go to `stream`, or nowhere if that is null. */
+void fsp_dial_end(struct fsp_iwarp_peer *peer, struct fsp_stream *stream);
 
 /* The peer's addresses that are worth trying, in order. False if the address is not iWARP's. */
 bool fsp_dial_candidates(const struct fsp_iwarp *iwarp, const struct fsp_address *address,

@@ -67,7 +67,7 @@ static void close_conduit(struct fsp_conduit *conduit)
             continue;
         if (peer->connection)
             fsp_connection_close(iwarp, peer->connection);
-        free(peer->dial);
+        fsp_dial_end(peer, NULL);
         free(peer);
     }
     while (fsp_strangers_drop_oldest(iwarp))
@@ -172,8 +172,10 @@ static enum fsp_status send_packet(struct fsp_conduit *conduit, uint32_t rank,
                                    const struct fsp_packet *packet)
 {
     struct fsp_connection *connection = connection_to(iwarp_of(conduit), rank);
-    if (FSP_UNLIKELY(!connection))
-        return FSP_AGAIN;
+    if (FSP_UNLIKELY(!connection)) {
+        struct fsp_dial *dial = iwarp_of(conduit)->peers[rank]->dial;
+        return dial ? fsp_dial_keep(dial, packet) : FSP_AGAIN;
+    }
     fsp_stream_send(&connection->stream, packet);
     note_traffic(iwarp_of(conduit), connection);
     return FSP_OK;

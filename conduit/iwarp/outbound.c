@@ -40,20 +40,12 @@ static struct fsp_rdmap_message *enqueue(struct fsp_rdmap *rdmap, enum rdmap_opc
     return message;
 }
 
-static void copy_packet(char *to, const struct fsp_packet *packet)
-{
-    if (packet->head_length > 0)
-        memcpy(to, packet->head, packet->head_length);
-    if (packet->body_length > 0)
-        memcpy(to + packet->head_length, packet->body, packet->body_length);
-}
-
 static struct fsp_rdmap_message *enqueue_untagged(struct fsp_rdmap *rdmap, enum rdmap_opcode opcode,
                                                   const struct fsp_packet *packet)
 {
     const size_t length = packet->head_length + packet->body_length;
     struct fsp_rdmap_message *message = enqueue(rdmap, opcode, length);
-    copy_packet(message->copy, packet);
+    fsp_packet_copy(message->copy, packet);
     message->sequence = ++rdmap->sent[queue_of(opcode)];
     message->payload = message->copy;
     message->length = length;
@@ -240,7 +232,7 @@ size_t fsp_rdmap_frame_send(struct fsp_rdmap *rdmap, const struct fsp_packet *pa
     const struct fsp_rdmap_message message = {
         .opcode = RDMAP_SEND, .sequence = ++rdmap->sent[DDP_SENDS], .length = length};
     char *payload = write_headers(frame, &message, 0, length);
-    copy_packet(payload, packet);
+    fsp_packet_copy(payload, packet);
     clear_trailer(payload + length);
     if (rdmap->terms.crc)
         seal(frame, mpa_frame_size(segment_length));

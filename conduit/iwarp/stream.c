@@ -149,31 +149,37 @@ bool fsp_stream_flush(struct fsp_stream *stream)
 
 /* Reading */
 
+/* A frame that starts here has a Send's payload on a word boundary, so nobody need copy it. */
+enum {
+    FRONT = 4
+};
+
+static void restart_input(struct fsp_stream_buffers *buffers, const char *bytes, size_t length)
+{
+    if (length > 0)
+        memmove(buffers->input + FRONT, bytes, length);
+    buffers->start = FRONT;
+    buffers->end = FRONT + length;
+}
+
 /* Makes the input buffer hold this stream's half frame, if any, with room for the rest. */
 static void claim_input(struct fsp_stream *stream)
 {
     struct fsp_stream_buffers *buffers = stream->buffers;
-    const size_t held = buffers->end - buffers->start;
+    const char *held = buffers->input + buffers->start;
+    const size_t length = buffers->end - buffers->start;
     if (buffers->reader == stream) {
-        if (buffers->start + MPA_LONGEST_FRAME <= sizeof buffers->input)
-            return;
-        memmove(buffers->input, buffers->input + buffers->start, held);
-        buffers->start = 0;
-        buffers->end = held;
+        if (buffers->start + MPA_LONGEST_FRAME > sizeof buffers->input)
+            restart_input(buffers, held, length);
         return;
     }
-    if (buffers->reader) {
-        buffers->reader->unread = (struct fsp_frame_rest){fsp_allocate(held), .end = held};
-        memcpy(buffers->reader->unread.bytes, buffers->input + buffers->start, held);
-        buffers->reader = NULL;
-    }
-    buffers->start = 0;
-    buffers->end = stream->unread.end;
-    if (stream->unread.bytes) {
-        memcpy(buffers->input, stream->unread.bytes, stream->unread.end);
+    if (buffers->reader)
+        buffers->reader->unread =
+            (struct fsp_frame_rest){memcpy(fsp_allocate(length), held, length), .end = length};
+    restart_input(buffers, stream->unread.bytes, stream->unread.end);
+    buffers->reader = stream->unread.bytes ? stream : NULL;
+    if (stream->unread.bytes)
         forget(&stream->unread);
-        buffers->reader = stream;
-    }
 }
 
 enum fsp_status fsp_stream_receive(struct fsp_stream *stream)

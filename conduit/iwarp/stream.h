@@ -10,7 +10,7 @@ struct fsp_stream_buffers {
     struct fsp_stream *reader; /* whose half frame lies in `input`, from `start` to `end` */
     size_t start;
     size_t end;
-    char input[512 * 1024];
+    _Alignas(8) char input[512 * 1024];
     struct fsp_batch output;
 };
 

@@ -67,10 +67,8 @@ SCENARIO(connections_that_cross_both_work)
         for (uint32_t rank = 0; rank < SIZE; rank++)
             while (rank != RANK && self.peers[rank].sent < 3)
                 send_packet(rank, 8);
-        for (uint32_t rank = 0; rank < SIZE; rank++) {
+        for (uint32_t rank = 0; rank < SIZE; rank++)
             AWAIT(rank == RANK || self.peers[rank].received == 3);
-            CHECK(self.peers[rank].losses == 0);
-        }
         close_conduit();
         open_conduit(false);
     }
@@ -162,6 +160,7 @@ SCENARIO(a_rank_with_another_secret_is_never_heard)
     close_conduit();
     open_conduit(RANK == SIZE - 1);
     self.on_packet = refuse_packet;
+    self.expects_losses = true;
     const uint32_t other = RANK == SIZE - 1 ? 0 : SIZE - 1;
     const bool tries = OPS->reaches(self.conduit, other, &self.peers[other].address);
     for (const int64_t end = fsp_now() + 300 * FSP_MILLISECOND; fsp_now() < end;) {
@@ -189,6 +188,7 @@ SCENARIO(a_rank_that_has_closed_is_reported_lost)
     close_conduit();
     fsp_settings.peer_timeout = 3 * FSP_SECOND;
     open_conduit(false);
+    self.expects_losses = true;
     introduce_all();
     barrier();
     if (RANK == SIZE - 1) {

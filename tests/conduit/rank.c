@@ -86,7 +86,8 @@ static void lost(struct fsp_conduit *conduit, uint32_t rank, const char *cause)
 {
     CHECK(self.polling && conduit == self.conduit && rank < SIZE && *cause);
     CHECK(++self.peers[rank].losses == 1);
-    snprintf(self.peers[rank].cause, sizeof self.peers[rank].cause, "%s", cause);
+    if (!self.expects_losses)
+        fsp_fatal("lost rank %u: %s", rank, cause);
 }
 
 /* Opening and closing */
@@ -143,10 +144,12 @@ void open_conduit(bool as_stranger)
     for (uint32_t rank = 0; rank < SIZE; rank++)
         self.peers[rank] = (struct peer){.address = addresses[rank]};
     self.conduit = conduit;
+    self.expects_losses = false;
 }
 
 void close_conduit(void)
 {
+    self.expects_losses = true;
     barrier();
     if (self.conduit)
         OPS->close(self.conduit);
@@ -208,13 +211,6 @@ bool sleep_on_conduit(int64_t duration)
     return ppoll(&(struct pollfd){self.conduit->fd, POLLIN, 0}, 1, &timeout, NULL) > 0;
 }
 
-static void report_losses(void)
-{
-    for (uint32_t rank = 0; rank < SIZE; rank++)
-        if (self.peers[rank].losses > 0)
-            fsp_log("lost rank %u: %s", rank, self.peers[rank].cause);
-}
-
 bool progress(int64_t limit, int64_t longest_sleep)
 {
     static uint32_t polls;
@@ -228,10 +224,7 @@ bool progress(int64_t limit, int64_t longest_sleep)
         CHECK(allowed >= 0);
         sleep_on_conduit(FSP_MAX(FSP_MIN(FSP_MIN(allowed, left), longest_sleep), 0));
     }
-    if (fsp_now() < limit)
-        return true;
-    report_losses();
-    return false;
+    return fsp_now() < limit;
 }
 
 void gather(const void *note, void *all, size_t size)

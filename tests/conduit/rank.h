@@ -16,7 +16,6 @@ struct peer {
     uint32_t received;
     uint32_t confirmed; /* of those received */
     uint32_t losses;
-    char cause[FSP_REASON_SIZE];
 };
 
 struct rank {
@@ -28,6 +27,7 @@ struct rank {
     bool light; /* the wire is slow: repeat less, and move less */
     bool spins; /* wait as a busy thread does, with few thorough polls and no sleep */
     bool polling;
+    bool expects_losses;
     void (*on_packet)(uint32_t source);
     const char *skipped; /* why the case does not apply */
 };

@@ -382,7 +382,8 @@ Test(connections, a_caller_waits_while_descriptors_are_short)
 static void assert_dial_fails(const struct fsp_address *address, const char *loss)
 {
     cr_assert(fsp_iwarp_ops.reaches(nodes[1].conduit, 0, address));
-    SERVE_UNTIL(try_packet(1, 0) || *nodes[1].loss);
+    try_packet(1, 0);
+    SERVE_UNTIL(*nodes[1].loss);
     cr_assert(matches(nodes[1].loss, loss), "%s", nodes[1].loss);
 }
 

@@ -212,6 +212,8 @@ int main(int argc, char **argv)
             contenders[i].run(contenders[i].length, contenders[i].count);
             contenders[i].times[round] = (double)(fsp_now() - began);
         }
+    char done = 0; /* neither may see the other close */
+    swap(&done, &done, sizeof done);
     OPS->close(conduit);
     if (rank == 0) {
         wait(NULL);
