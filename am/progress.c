@@ -120,7 +120,10 @@ bool fsp_progress_poll(void)
         return false;
     const bool thorough = take_flag(&progress.thorough_due) ||
                           (fsp_conduits.networked && ++progress.polls % POLLS_PER_THOROUGH == 0);
-    if (!serve(thorough)) {
+    const bool worked = serve(thorough);
+    if (FSP_UNLIKELY(thorough))
+        rouse(); /* this poll may have taken the very wake-up that the progress thread sleeps for */
+    if (!worked) {
         fsp_spinlock_release(&fsp_conduits.lock);
         return false;
     }
