@@ -34,6 +34,7 @@ include tests/collectives/local.mk
 include tests/conduit/local.mk
 include tests/fuzz/local.mk
 include tests/iwarp/local.mk
+include tests/examples/local.mk
 include tests/nas/local.mk
 include tests/shmem/local.mk
 include tests/verbs/local.mk
