@@ -111,8 +111,10 @@ static void add_compile_flags(struct words *words)
 static void add_link_flags(struct words *words, const struct request *request)
 {
     static char static_libraries[] = STATIC_LIBRARIES;
+    static char sanitizer_flags[] = SANITIZER_FLAGS; /* a library built with them needs them */
     char *folder = fsp_install_library_dir();
     add(words, joined("-L", folder));
+    add_each(words, sanitizer_flags);
     if (!request->links_statically && strchr(folder, ',')) { /* -Wl would split it there */
         add(words, "-Xlinker");
         add(words, joined("-rpath=", folder));
