@@ -28,7 +28,7 @@ lib_LTLIBRARIES = libfarspan.la
 libfarspan_la_SOURCES =
 libfarspan_la_LIBADD = libfsp.la
 libfarspan_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -Wl,-z,now -Wl,-z,nodelete \
-	-Wl,--version-script=$(srcdir)/frontend/exports.map
+	-Wl,--version-script=$(srcdir)/frontend/exports.map $(WRAPPERS_IN_LIBRARY)
 EXTRA_libfarspan_la_DEPENDENCIES = frontend/exports.map
 
 pkgconfigdir = $(libdir)/pkgconfig

@@ -157,6 +157,7 @@ void fsp_restart_rank(const char *source, const char *restorer)
     struct fsp_image_restart restart = {.path = image.text,
                                         .descriptor_variables = descriptor_variables,
                                         .label = label,
+                                        .progress_label = fsp_launch.rank == 0 ? "Restoring" : NULL,
                                         .restorer = restorer};
     fsp_checkpoint_path_maps(&restart.path_maps);
     hand_over(destination.text, lock);

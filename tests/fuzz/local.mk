@@ -18,3 +18,5 @@ tests/fuzz/rdmap.fuzz: conduit/iwarp/inbound.c conduit/iwarp/outbound.c
 tests/fuzz/address.fuzz: conduit/common/ip.c conduit/common/host_name.c
 tests/fuzz/manifest.fuzz: runtime/checkpoint/manifest.c
 tests/fuzz/control.fuzz: runtime/checkpoint/control.c runtime/checkpoint/owner.c
+tests/fuzz/image.fuzz: runtime/checkpoint/image/reader.c runtime/checkpoint/image/load.c \
+	runtime/checkpoint/image/fitness.c

@@ -1,3 +1,16 @@
+TESTS += tests/image/run tests/image/lab
+check_PROGRAMS += tests/image/run
+tests_image_run_SOURCES = \
+	tests/image/files.c \
+	tests/image/process.c \
+	tests/image/runner.c tests/image/runner.h \
+	tests/image/storage.c
+tests_image_run_CFLAGS = $(TEST_CFLAGS) \
+	-DSTATIC_FLAGS='"$(WRAPPERS_IN_PROGRAM) $(XXHASH_LIBS) $(ZSTD_LIBS)"'
+tests_image_run_LDADD = $(RUNNER_LIBS)
+EXTRA_DIST += tests/image/lab tests/image/programs/language.cc tests/image/programs/language.f90 \
+	tests/image/programs/plugin.c
+
 check_LTLIBRARIES += tests/image/libsaver.la
 tests_image_libsaver_la_SOURCES = tests/image/programs/saver.c tests/image/programs/saver.h
 tests_image_libsaver_la_CFLAGS = $(TEST_CFLAGS)
@@ -10,8 +23,11 @@ tests_image_tool_CFLAGS = $(TEST_CFLAGS)
 tests_image_tool_LDADD = libfsp.la
 
 tests_image_subject_SOURCES = \
+	tests/image/programs/files.c \
 	tests/image/programs/memory.c \
-	tests/image/programs/subject.c tests/image/programs/subject.h
+	tests/image/programs/subject.c tests/image/programs/subject.h \
+	tests/image/programs/threads.c \
+	tests/image/programs/time.c
 tests_image_subject_CFLAGS = $(TEST_CFLAGS)
 tests_image_subject_LDADD = tests/image/libsaver.la
 tests_image_subject_LDFLAGS = $(PROGRAM_LINK_FLAGS)

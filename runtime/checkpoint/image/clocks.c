@@ -93,6 +93,11 @@ static int read_program_clock(clockid_t clock, struct timespec *time)
     return result;
 }
 
+bool fsp_clocks_are_shifted(void)
+{
+    return restarts > 0;
+}
+
 struct timespec fsp_time_for_kernel(clockid_t clock, const struct timespec *time)
 {
     const int64_t offset = offset_of(clock);

@@ -13,6 +13,8 @@ void fsp_clocks_restore(const void *vdso);
 /* Whether code at this address is reading the kernel's clock, which a restart would spoil. */
 bool fsp_clocks_are_read_at(uintptr_t address);
 
+bool fsp_clocks_are_shifted(void);
+
 /* A time on the program's clock, as the kernel counts it. */
 struct timespec fsp_time_for_kernel(clockid_t clock, const struct timespec *time);
 

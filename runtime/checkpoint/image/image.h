@@ -139,7 +139,8 @@ struct fsp_image_restart {
      * standard streams are inherited too, and nothing else. Null, or ended by null. */
     const char *const *descriptor_variables;
 
-    const char *label;    /* begins the restorer's messages, as in "rank 3"; or null */
+    const char *label;          /* begins the restorer's messages, as in "rank 3"; or null */
+    const char *progress_label; /* if not null, the restorer shows base/progress.h's bar */
     const char *restorer; /* null for ../libexec/farspan/restorer from this executable's folder */
 };
 

@@ -50,6 +50,15 @@ libfsp_la_SOURCES += \
 	runtime/checkpoint/image/writer.h \
 	runtime/checkpoint/image/x86_64.c
 
+libfsp_la_SOURCES += \
+	runtime/checkpoint/image/wrappers/files.c \
+	runtime/checkpoint/image/wrappers/real.c \
+	runtime/checkpoint/image/wrappers/real.h \
+	runtime/checkpoint/image/wrappers/threads.c \
+	runtime/checkpoint/image/wrappers/time.c \
+	runtime/checkpoint/image/wrappers/wrappers.def
+CONFIG_STATUS_DEPENDENCIES = $(srcdir)/runtime/checkpoint/image/wrappers/wrappers.def
+
 # fsp_image_restart looks for it here, from the folder of the running command.
 restorerdir = $(bindir)/../libexec/farspan
 restorer_PROGRAMS = runtime/checkpoint/image/restorer/restorer

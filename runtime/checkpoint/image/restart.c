@@ -42,11 +42,12 @@ enum fsp_status fsp_image_restart(const struct fsp_image_restart *restart)
     memcpy(strrchr(installed, '/'), RESTORER_FROM_BIN, sizeof RESTORER_FROM_BIN);
 
     const char **words = fsp_allocate_zeroed(
-        5 + count(restart->descriptor_variables) + count(restart->path_maps), sizeof *words);
+        6 + count(restart->descriptor_variables) + count(restart->path_maps), sizeof *words);
     words[0] = restart->restorer ?: installed;
     words[1] = restart->path;
     words[2] = restart->label ?: "";
-    const char **end = add_list(words + 3, restart->descriptor_variables);
+    words[3] = restart->progress_label ?: "";
+    const char **end = add_list(words + 4, restart->descriptor_variables);
     *end++ = "--";
     add_list(end, restart->path_maps);
 

@@ -1,6 +1,8 @@
 /* Usage: tool restart|check|verify|summarize IMAGE [OLD=NEW]...
- * The engine's other calls, as a command. A restart passes on the descriptor in PASSED_FD. */
+ * The engine's other calls, as a command. A restart passes on the descriptor in PASSED_FD, and runs
+ * the restorer in RESTORER or else the one in the build folder. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -39,7 +41,7 @@ int main(int argc, char **argv)
         .path = argv[2],
         .path_maps = (const char *const *)argv + 3,
         .descriptor_variables = (const char *const[]){"PASSED_FD", NULL},
-        .restorer = BUILD_DIR "/runtime/checkpoint/image/restorer/restorer",
+        .restorer = getenv("RESTORER") ?: BUILD_DIR "/runtime/checkpoint/image/restorer/restorer",
     };
     const enum fsp_status status = perform(argv[1], &restart);
     if (status == FSP_OK)

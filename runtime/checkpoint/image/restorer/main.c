@@ -1,4 +1,4 @@
-/* Usage: restorer IMAGE LABEL [DESCRIPTOR_VARIABLE]... -- [OLD=NEW]...
+/* Usage: restorer IMAGE LABEL PROGRESS_LABEL [DESCRIPTOR_VARIABLE]... -- [OLD=NEW]...
  * Becomes the process that IMAGE holds. fsp_image_restart runs it; users do not. */
 #include <stdio.h>
 #include <string.h>
@@ -42,7 +42,7 @@ static enum fsp_status restore(struct restorer *restorer, const char *path, int 
 
 int main(int argc, char **argv)
 {
-    int separator = 3;
+    int separator = 4;
     while (separator < argc && strcmp(argv[separator], "--") != 0)
         separator++;
     if (separator >= argc)
@@ -53,7 +53,8 @@ int main(int argc, char **argv)
     if (argv[2][0])
         snprintf(label, sizeof label, "%s: ", argv[2]);
     static struct restorer restorer = {.label = label};
-    restorer.descriptor_variables = (const char *const *)argv + 3;
+    restorer.descriptor_variables = (const char *const *)argv + 4;
+    restorer.progress_label = argv[3];
     restorer.path_maps = (const char *const *)argv + separator + 1;
 
     int error_fd = STDERR_FILENO;

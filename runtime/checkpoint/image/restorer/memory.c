@@ -5,6 +5,7 @@
 
 #include "base/cpu.h"
 #include "base/memory.h"
+#include "base/progress.h"
 #include "base/units.h"
 #include "runtime/checkpoint/image/load.h"
 #include "runtime/checkpoint/image/restorer/restorer.h"
@@ -154,6 +155,16 @@ static enum fsp_status store(void *context, const struct fsp_page_run *run, cons
     return store_contents(context, run->index, run->offset, bytes, run->size);
 }
 
+static enum fsp_status load(struct restorer *restorer)
+{
+    struct fsp_progress bar = {.label = restorer->progress_label, .environment = environ};
+    const struct fsp_image_progress progress = {bar.label[0] ? fsp_progress_report : NULL, &bar};
+    const enum fsp_status status = fsp_image_load(
+        &restorer->image, &(struct fsp_page_sink){locate, store, restorer, &progress});
+    fsp_progress_end(&bar);
+    return status;
+}
+
 enum fsp_status build_memory(struct restorer *restorer)
 {
     const struct fsp_image *image = &restorer->image;
@@ -164,7 +175,7 @@ enum fsp_status build_memory(struct restorer *restorer)
         if (!is_left_to_the_script(&image->regions[i]))
             FSP_TRY(stage_region(restorer, &image->regions[i], &restorer->regions[i]));
 
-    FSP_TRY(fsp_image_load(image, &(struct fsp_page_sink){locate, store, restorer, NULL}));
+    FSP_TRY(load(restorer));
     for (uint32_t i = 0; i < count; i++)
         if (restorer->regions[i].staged &&
             mprotect(restorer->regions[i].staged, image->regions[i].size,

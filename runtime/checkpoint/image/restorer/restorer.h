@@ -7,7 +7,8 @@
 
 struct restorer {
     struct fsp_image image;
-    const char *label; /* empty, or ends with ": " */
+    const char *label;          /* empty, or ends with ": " */
+    const char *progress_label; /* empty for no bar */
     const char *const *path_maps;
     const char *const *descriptor_variables;
 

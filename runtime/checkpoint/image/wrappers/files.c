@@ -1,0 +1,46 @@
+/* Notes the files that are opened for appending. */
+#include <stdarg.h>
+#include <stdbool.h>
+
+#include "runtime/checkpoint/image/appended.h"
+#include "runtime/checkpoint/image/wrappers/real.h"
+
+static FILE *note_stream(FILE *stream, const char *mode)
+{
+    if (stream && mode[0] == 'a')
+        fsp_appended_note(fileno(stream));
+    return stream;
+}
+
+static int note_descriptor(int fd, int flags)
+{
+    if (fd >= 0 && flags & O_APPEND && (flags & O_ACCMODE) != O_RDONLY)
+        fsp_appended_note(fd);
+    return fd;
+}
+
+FILE *__wrap_fopen(const char *path, const char *mode)
+{
+    return note_stream(REAL(fopen)(path, mode), mode);
+}
+
+FILE *__wrap_fopen64(const char *path, const char *mode)
+{
+    return note_stream(REAL(fopen64)(path, mode), mode);
+}
+
+#define DEFINE_OPEN(name, parameters, ...)                                        \
+    int __wrap_##name parameters                                                  \
+    {                                                                             \
+        va_list values;                                                           \
+        va_start(values, flags);                                                  \
+        const bool creates = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE; \
+        const mode_t mode = creates ? va_arg(values, mode_t) : 0;                 \
+        va_end(values);                                                           \
+        return note_descriptor(REAL(name)(__VA_ARGS__, flags, mode), flags);      \
+    }
+
+DEFINE_OPEN(open, (const char *path, int flags, ...), path)
+DEFINE_OPEN(open64, (const char *path, int flags, ...), path)
+DEFINE_OPEN(openat, (int folder, const char *path, int flags, ...), folder, path)
+DEFINE_OPEN(openat64, (int folder, const char *path, int flags, ...), folder, path)

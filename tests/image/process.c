@@ -1,0 +1,151 @@
+/* A process comes back whole: memory, threads, signals and time. */
+#include <stdlib.h>
+
+#include "tests/image/runner.h"
+
+TestSuite(process, .init = skip_unless_images_work);
+
+#define ROUND_TRIP(name, scenario) \
+    Test(process, name)            \
+    {                              \
+        round_trip(scenario);      \
+    }
+
+ROUND_TRIP(stack_heap_and_statics_come_back_and_can_grow, "plain_memory")
+ROUND_TRIP(protected_shared_and_short_mappings_come_back, "odd_mappings")
+ROUND_TRIP(libcs_calls_on_threads_still_work, "calls_on_threads")
+ROUND_TRIP(libc_still_gets_its_own_signal, "setuid_with_threads")
+ROUND_TRIP(the_main_thread_may_have_exited, "main_thread_gone")
+ROUND_TRIP(handlers_masks_stacks_and_pending_signals_come_back, "signals")
+ROUND_TRIP(timers_keep_ticking, "timers")
+ROUND_TRIP(no_sleep_is_cut_short, "sleeps 30")
+ROUND_TRIP(a_signal_that_comes_during_a_save_still_ends_a_sleep, "signal_during_a_save")
+ROUND_TRIP(clocks_never_go_back, "clocks")
+
+static void restart_each(int count)
+{
+    for (int i = 0; i < count; i++)
+        assert_restarted(run(TOOL "restart %d.img", i));
+}
+
+Test(process, threads_can_be_stopped_anywhere)
+{
+    const int count = getenv("FSP_TEST_FULL") ? 200 : 12;
+    assert_continued(run(SUBJECT "busy_threads %d", count));
+    restart_each(count);
+}
+
+Test(process, the_stop_signal_can_be_changed)
+{
+    const char *names[] = {"USR2", " sigrtmin+3 ", "RTMAX", "40"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        assert_continued(
+            run("rm -f 0.img; FARSPAN_CHECKPOINT_SIGNAL='%s' " SUBJECT "busy_threads 1", names[i]));
+        restart_each(1);
+    }
+    assert_one_error(
+        run("rm 0.img; FARSPAN_CHECKPOINT_SIGNAL=SEGV " SUBJECT "any_refusal && false"),
+        "FARSPAN_CHECKPOINT_SIGNAL: 'SEGV' cannot stop threads");
+}
+
+Test(process, a_restarted_process_can_be_saved_again)
+{
+    assert_success(run(SUBJECT "generations 20"));
+    for (int i = 0; i < 19; i++)
+        assert_success(run(TOOL "restart %d.img", i));
+    assert_restarted(run(TOOL "restart 19.img"));
+}
+
+/* The restorer, its stack and its vdso then lie just where the saved ones did. */
+Test(process, addresses_need_not_be_random)
+{
+    assert_continued(run("setarch -R " SUBJECT "clocks"));
+    assert_restarted(run("setarch -R " TOOL "restart 0.img"));
+}
+
+Test(process, no_privilege_is_needed)
+{
+    assert_success(run("cp " SUBJECT "'" SAVER_FOLDER "/libsaver.so' '" BUILD_DIR
+                       "/runtime/checkpoint/image/restorer/restorer' . && chmod 777 ."));
+    const char *user =
+        "$([ $(id -u) != 0 ] || echo setpriv --reuid=65534 --regid=65534 --clear-groups)";
+    assert_continued(run("%s env LD_LIBRARY_PATH=. ./subject busy_threads 1", user));
+    assert_restarted(run("%s ./restorer 0.img '' '' --", user));
+    cr_assert_str_eq(run("stat -c %%a 0.img")->out, "600\n");
+}
+
+/* A time namespace stands in for a host that has been up for a day longer. */
+#define A_DAY_LATER "unshare -rT --monotonic 86400 --boottime 86400 "
+
+static void move_between_clocks(const char *scenario)
+{
+    if (run(A_DAY_LATER "true")->status != 0)
+        cr_skip_test("this user cannot make a time namespace");
+    assert_continued(run(A_DAY_LATER SUBJECT "%s", scenario));
+    assert_restarted(run(TOOL "restart 0.img && rm *.img"));
+    assert_continued(run(SUBJECT "%s", scenario));
+    assert_restarted(run(A_DAY_LATER TOOL "restart 0.img"));
+}
+
+Test(process, clocks_run_on_whatever_the_new_kernels_say)
+{
+    move_between_clocks("clocks");
+}
+
+Test(process, deadlines_hold_whatever_the_new_kernels_clock_says)
+{
+    move_between_clocks("sleeps 1");
+}
+
+Test(process, the_program_and_its_libraries_may_be_gone)
+{
+    assert_success(run("mkdir old && cp " SUBJECT
+                       "old && cp $(ldd old/subject | grep -o '/[^ ]*') old && "
+                       "cc -shared -fPIC '" PROGRAMS "/plugin.c' -o old/plugin.so"));
+    assert_continued(
+        run("old/ld-linux* --library-path old old/subject loaded_library old/plugin.so"));
+    assert_restarted(run("rm -r old && " TOOL "restart 0.img"));
+}
+
+Test(process, a_static_program_comes_back)
+{
+    assert_success(
+        run("cd '" PROGRAMS "' && cc -D_GNU_SOURCE -I'" SOURCE_DIR "' -static saver.c subject.c "
+            "threads.c time.c '" BUILD_DIR "/.libs/libfsp.a' " STATIC_FLAGS " -o '%s/static'",
+            scratch_dir()));
+    const char *scenarios[] = {"calls_on_threads", "clocks", "busy_threads 1"};
+    for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++) {
+        assert_continued(run("rm -f 0.img; ./static %s", scenarios[i]));
+        restart_each(1);
+    }
+}
+
+static void check_language(const char *compiler, const char *source)
+{
+    assert_success(run("%s -O1 -fopenmp '" PROGRAMS "/%s'" WITH_SAVER, compiler, source));
+    assert_continued(run("OMP_NUM_THREADS=3 OMP_WAIT_POLICY=passive ./a.out"));
+    restart_each(5);
+}
+
+Test(process, cxx_with_exceptions_and_futures_comes_back)
+{
+    check_language("g++", "language.cc");
+}
+
+Test(process, fortran_with_openmp_and_scratch_files_comes_back)
+{
+    check_language("gfortran", "language.f90");
+}
+
+Test(process, a_lesser_cpu_is_refused_unless_the_job_was_prepared)
+{
+    const char *lesser = "GLIBC_TUNABLES=glibc.cpu.hwcaps=-POPCNT,-SSE4_1";
+    assert_continued(run(SUBJECT "nothing"));
+    assert_one_error(assert_status(run("%s " TOOL "restart 0.img", lesser), 1),
+                     "this CPU lacks SSE4_1,POPCNT, which");
+    assert_one_error(run("%s " TOOL "check 0.img", lesser), "this CPU lacks");
+    assert_restarted(
+        run("%s FARSPAN_UNUSED_CPU_FEATURES='popcnt, SSE4_1' " TOOL "restart 0.img", lesser));
+    assert_continued(run("rm 0.img; %s " SUBJECT "nothing", lesser));
+    assert_restarted(run("%s " TOOL "restart 0.img", lesser));
+}

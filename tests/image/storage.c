@@ -1,0 +1,126 @@
+/* What an image costs, what it depends on, and that no damage goes unseen. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "runtime/checkpoint/image/format.h"
+#include "runtime/checkpoint/image/image.h"
+#include "tests/image/runner.h"
+
+TestSuite(storage, .init = skip_unless_images_work);
+
+Test(storage, untouched_and_zero_pages_cost_nothing)
+{
+    round_trip("sparse_memory");
+    assert_success(run("mv 0.img sparse.img && " SUBJECT "nothing"));
+    cr_assert_lt(size_of("sparse.img"), size_of("0.img") + (long)FSP_MIB);
+}
+
+Test(storage, a_hundredth_of_the_pages_costs_under_three_hundredths)
+{
+    assert_continued(run(SUBJECT "slowly_changing_memory 19"));
+    const long full = size_of("0/img");
+    for (int i = 1; i < 19; i++) {
+        char path[32];
+        sprintf(path, "%d/img", i);
+        /* Once it would need too many files, an image takes over the pages of the smallest. */
+        cr_assert_lt(size_of(path), full * (i <= FSP_IMAGE_MOST_EARLIER ? 3 : 5) / 100,
+                     "%s has %ld bytes of %ld", path, size_of(path), full);
+    }
+    cr_assert_eq(count_of(run(TOOL "summarize 18/img")->out, "earlier ../"),
+                 FSP_IMAGE_MOST_EARLIER);
+
+    /* It needs the files that it lists and no others, wherever they move together. */
+    assert_success(run("mkdir moved && mv 18 $(" TOOL
+                       "summarize 18/img | cut -sd/ -f2 | grep '^[0-9]') moved"
+                       " && rm -r [0-9]*"));
+    assert_restarted(run(TOOL "restart moved/18/img"));
+}
+
+Test(storage, compression_shrinks_an_image_and_mixes_with_increments)
+{
+    assert_continued(run(SUBJECT "two_saves true && mv 0.img plain.img && rm 1.img"));
+    assert_continued(run("SAVER_COMPRESS=1 " SUBJECT "two_saves true"));
+    cr_assert_lt(size_of("0.img"), size_of("plain.img") / 3);
+    cr_assert_lt(size_of("1.img"), size_of("0.img") / 4);
+    assert_restarted(run(TOOL "restart 1.img"));
+    assert_continued(run("SAVER_COMPRESS=1 " SUBJECT "slowly_changing_memory 3"));
+    assert_restarted(run(TOOL "restart 2/img"));
+}
+
+Test(storage, nothing_is_built_on_a_damaged_image)
+{
+    assert_continued(
+        run(SUBJECT "two_saves 'echo rot | dd of=0.img bs=1 seek=5000000 conv=notrunc'"));
+    assert_restart_fails("0.img", FSP_IMAGE_EXIT_DAMAGED, "0.img is damaged: the page at byte");
+    assert_restarted(run("rm 0.img && " TOOL "restart 1.img"));
+}
+
+Test(storage, a_missing_cut_or_swapped_piece_is_named)
+{
+    assert_continued(run(SUBJECT "two_saves true && mv 0.img whole"));
+    assert_restart_fails("1.img", FSP_IMAGE_EXIT_DAMAGED, "/0.img is missing; 1.img needs it");
+    run("head -c 100000 whole >0.img");
+    assert_restart_fails("1.img", FSP_IMAGE_EXIT_DAMAGED, "/0.img is truncated");
+    assert_continued(run("rm 0.img && " SUBJECT "nothing"));
+    assert_restart_fails("1.img", FSP_IMAGE_EXIT_DAMAGED,
+                         "/0.img is not the image that 1.img builds on");
+    assert_restart_fails("/bin/sh", FSP_IMAGE_EXIT_DAMAGED, "does not begin as an image does");
+}
+
+static int open_image(void)
+{
+    cr_assert(chdir(scratch_dir()) == 0);
+    const int fd = open("0.img", O_RDWR);
+    cr_assert(fd >= 0);
+    return fd;
+}
+
+static void flip(int fd, off_t offset)
+{
+    char byte;
+    cr_assert(pread(fd, &byte, 1, offset) == 1);
+    byte = (char)(byte ^ 1 << offset % 8);
+    cr_assert(pwrite(fd, &byte, 1, offset) == 1);
+}
+
+/* The header and the description are small beside the pages, so they get flips of their own. */
+static void check_flips(const char *variables)
+{
+    assert_continued(run("%s " SUBJECT "nothing", variables));
+    const int fd = open_image();
+    const off_t size = size_of("0.img");
+    for (off_t offset = 0; offset < size;) {
+        flip(fd, offset);
+        cr_assert_eq(fsp_image_verify("0.img", NULL), FSP_INVALID, "byte %ld of %ld", offset, size);
+        cr_assert(matches(fsp_reason(), "^0.img is damaged"), "%s", fsp_reason());
+        flip(fd, offset);
+        offset += offset < 4200 || offset > size - 60000 ? 13 : 19997;
+    }
+    cr_assert_eq(fsp_image_verify("0.img", NULL), FSP_OK);
+}
+
+Test(storage, a_flipped_bit_is_found_anywhere)
+{
+    check_flips("");
+}
+
+Test(storage, a_flipped_bit_is_found_anywhere_in_a_compressed_image)
+{
+    check_flips("SAVER_COMPRESS=1");
+}
+
+Test(storage, a_later_version_is_refused_by_number)
+{
+    assert_continued(run(SUBJECT "nothing"));
+    cr_assert(matches(run(TOOL "summarize 0.img")->out,
+                      "^version 1\ntag 77\nthreads 2\ncommand .*subject nothing$"));
+    const int fd = open_image();
+    struct fsp_image_header header;
+    cr_assert(read(fd, &header, sizeof header) == sizeof header);
+    header.version = 99;
+    header.checksum = XXH3_64bits(&header, offsetof(struct fsp_image_header, checksum));
+    cr_assert(pwrite(fd, &header, sizeof header, 0) == sizeof header);
+    assert_restart_fails("0.img", FSP_IMAGE_EXIT_REFUSED, "format version 99");
+}
