@@ -147,7 +147,8 @@ int main(int argc, char **argv)
         works[i] = allocate(LONGEST / sizeof(long), 0);
         syncs[i] = allocate(SHMEM_SYNC_SIZE, SHMEM_SYNC_VALUE);
     }
-    for (const struct test *test = tests; test < tests + COUNT(tests); test++) {
+    for (size_t i = 0; i < COUNT(tests); i++) {
+        const struct test *test = &tests[i];
         if (!is_wanted(test->name, argc, argv))
             continue;
         const size_t longest = LONGEST / (test->data == BLOCK_FOR_EACH_PE ? (size_t)pes : 1);

@@ -58,10 +58,10 @@ static struct fsp_range_node *rotate(struct fsp_range_node *node, enum side side
 static struct fsp_range_node *balance(struct fsp_range_node *node)
 {
     const int tilt = height_of(node->child[HIGHER]) - height_of(node->child[LOWER]);
-    if (abs(tilt) < 2)
-        return summarise(node);
     const enum side heavy = tilt > 0 ? HIGHER : LOWER;
     struct fsp_range_node *child = node->child[heavy];
+    if (!child || abs(tilt) < 2)
+        return summarise(node);
     if (height_of(child->child[!heavy]) > height_of(child->child[heavy]))
         node->child[heavy] = rotate(child, !heavy);
     return rotate(node, heavy);
@@ -86,6 +86,8 @@ static struct fsp_range_node *with_range(struct fsp_range_node *node, struct fsp
 
 static struct fsp_range_node *without_range(struct fsp_range_node *node, size_t offset)
 {
+    if (!node)
+        return NULL;
     if (offset != node->range.offset) {
         const enum side side = side_of(node, offset);
         node->child[side] = without_range(node->child[side], offset);

@@ -47,7 +47,7 @@ enum {
 };
 
 /* Small, and of both signs. Products of the first few PEs' values are exact in every type. */
-static int operand(int pe, int index)
+static __attribute__((noinline)) int operand(int pe, int index)
 {
     return pe > 8 ? 1 : (pe * 5 + index * 3) % 7 - 3 + (pe + index) % 2;
 }
@@ -60,12 +60,14 @@ static int operand(int pe, int index)
 #define FOLD_or(a, b) ((a) | (b))
 #define FOLD_xor(a, b) ((a) ^ (b))
 
-#define CHECK_FOLD(T, op, call)                                       \
+/* Each check is a function of its own: one that held them all is slow to compile. */
+#define DEFINE_CHECK(routine, T, op, arguments)                       \
+    static __attribute__((noinline)) void check_##routine(void)       \
     {                                                                 \
-        T source[ELEMENTS], dest[ELEMENTS];                           \
+        static T source[ELEMENTS], dest[ELEMENTS];                    \
         for (int i = 0; i < ELEMENTS; i++)                            \
             source[i] = (T)operand(ME, i);                            \
-        call;                                                         \
+        shmem_##routine arguments;                                    \
         for (int i = 0; i < ELEMENTS; i++) {                          \
             T expected = (T)operand(0, i);                            \
             for (int pe = 1; pe < PES; pe++)                          \
@@ -73,26 +75,32 @@ static int operand(int pe, int index)
             CHECK(dest[i] == expected);                               \
         }                                                             \
     }
-#define CHECK_REDUCE(name, T, op) \
-    CHECK_FOLD(T, op, shmem_##name##_##op##_reduce(WORLD, dest, source, ELEMENTS))
-#define CHECK_TO_ALL(name, T, op) \
-    CHECK_FOLD(T, op, shmem_##name##_##op##_to_all(dest, source, ELEMENTS, EVERYONE, NULL, NULL))
+#define DEFINE_REDUCE(name, T, op) \
+    DEFINE_CHECK(name##_##op##_reduce, T, op, (WORLD, dest, source, ELEMENTS))
+#define DEFINE_TO_ALL(name, T, op) \
+    DEFINE_CHECK(name##_##op##_to_all, T, op, (dest, source, ELEMENTS, EVERYONE, NULL, NULL))
+#define CALL_REDUCE(name, T, op) check_##name##_##op##_reduce();
+#define CALL_TO_ALL(name, T, op) check_##name##_##op##_to_all();
+
+#define FOR_EACH_CHECK(REDUCE, TO_ALL)             \
+    FSP_SHMEM_BITWISE_REDUCE_DISTINCT(REDUCE, and) \
+    FSP_SHMEM_BITWISE_REDUCE_DISTINCT(REDUCE, or)  \
+    FSP_SHMEM_BITWISE_REDUCE_DISTINCT(REDUCE, xor) \
+    FSP_SHMEM_RMA_DISTINCT(REDUCE, max)            \
+    FSP_SHMEM_RMA_DISTINCT(REDUCE, min)            \
+    FSP_SHMEM_ARITHMETIC_DISTINCT(REDUCE, sum)     \
+    FSP_SHMEM_ARITHMETIC_DISTINCT(REDUCE, prod)    \
+    TO_ALL(short, short, and)                      \
+    TO_ALL(int, int, or)                           \
+    TO_ALL(longlong, long long, xor)               \
+    TO_ALL(float, float, min)                      \
+    TO_ALL(longdouble, long double, sum)           \
+    TO_ALL(double, double, prod)
+FOR_EACH_CHECK(DEFINE_REDUCE, DEFINE_TO_ALL)
 
 SCENARIO(every_operator)
 {
-    FSP_SHMEM_BITWISE_REDUCE_DISTINCT(CHECK_REDUCE, and)
-    FSP_SHMEM_BITWISE_REDUCE_DISTINCT(CHECK_REDUCE, or)
-    FSP_SHMEM_BITWISE_REDUCE_DISTINCT(CHECK_REDUCE, xor)
-    FSP_SHMEM_RMA_DISTINCT(CHECK_REDUCE, max)
-    FSP_SHMEM_RMA_DISTINCT(CHECK_REDUCE, min)
-    FSP_SHMEM_ARITHMETIC_DISTINCT(CHECK_REDUCE, sum)
-    FSP_SHMEM_ARITHMETIC_DISTINCT(CHECK_REDUCE, prod)
-    CHECK_TO_ALL(short, short, and)
-    CHECK_TO_ALL(int, int, or)
-    CHECK_TO_ALL(longlong, long long, xor)
-    CHECK_TO_ALL(float, float, min)
-    CHECK_TO_ALL(longdouble, long double, sum)
-    CHECK_TO_ALL(double, double, prod)
+    FOR_EACH_CHECK(CALL_REDUCE, CALL_TO_ALL)
 
     double complex turn = I;
     shmem_complexd_prod_reduce(WORLD, &turn, &turn, 1);
