@@ -63,7 +63,7 @@ static void free_locks(long turn, size_t words)
     shmem_clear_lock(&locks[turn % LOCKS]);
 }
 
-static const struct test {
+static struct test {
     const char *name;
     void (*step)(long turn, size_t words);
     enum {
@@ -120,6 +120,17 @@ static void measure(const struct test *test, size_t bytes, struct effort effort)
         print_figure(name, best / (double)turns * 1e6, "us");
 }
 
+static void measure_each_length(const struct test *test, struct effort effort)
+{
+    if (test->data == NO_DATA) {
+        measure(test, 0, effort);
+        return;
+    }
+    const size_t longest = LONGEST / (test->data == BLOCK_FOR_EACH_PE ? (size_t)pes : 1);
+    for (size_t bytes = 8; bytes <= longest; bytes *= 4)
+        measure(test, bytes, effort);
+}
+
 static long *allocate(size_t words, long value)
 {
     long *array = shmem_malloc(words * sizeof *array);
@@ -147,16 +158,9 @@ int main(int argc, char **argv)
         works[i] = allocate(LONGEST / sizeof(long), 0);
         syncs[i] = allocate(SHMEM_SYNC_SIZE, SHMEM_SYNC_VALUE);
     }
-    for (size_t i = 0; i < COUNT(tests); i++) {
-        const struct test *test = &tests[i];
-        if (!is_wanted(test->name, argc, argv))
-            continue;
-        const size_t longest = LONGEST / (test->data == BLOCK_FOR_EACH_PE ? (size_t)pes : 1);
-        if (test->data == NO_DATA)
-            measure(test, 0, effort);
-        for (size_t bytes = 8; test->data != NO_DATA && bytes <= longest; bytes *= 4)
-            measure(test, bytes, effort);
-    }
+    for (size_t i = 0; i < COUNT(tests); i++)
+        if (is_wanted(tests[i].name, argc, argv))
+            measure_each_length(&tests[i], effort);
     shmem_finalize();
     return 0;
 }
