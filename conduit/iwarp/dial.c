@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "conduit/common/packet.h"
 
 #define FIRST_PATIENCE (500 * FSP_MILLISECOND)
 #define FIRST_PAUSE (10 * FSP_MILLISECOND)

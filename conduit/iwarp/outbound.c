@@ -6,6 +6,7 @@
 
 #include "base/cpu.h"
 #include "base/memory.h"
+#include "conduit/common/packet.h"
 
 enum {
     LONGEST_COPY = 2048, /* below this, a copy is cheaper than a piece of its own */

@@ -2,7 +2,6 @@
  * No system call is made here; stream.h moves the bytes. */
 #pragma once
 
-#include <string.h>
 #include <sys/queue.h>
 #include <sys/uio.h>
 
@@ -78,14 +77,6 @@ struct fsp_batch {
     size_t copied;
     char copies[FSP_BATCH_COPIES];
 };
-
-static inline void fsp_packet_copy(char *to, const struct fsp_packet *packet)
-{
-    if (packet->head_length > 0)
-        memcpy(to, packet->head, packet->head_length);
-    if (packet->body_length > 0)
-        memcpy(to + packet->head_length, packet->body, packet->body_length);
-}
 
 void fsp_rdmap_start(struct fsp_rdmap *rdmap, struct fsp_rdmap_user *user,
                      const struct fsp_mpa_terms *terms);

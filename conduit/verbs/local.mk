@@ -2,7 +2,6 @@ libfsp_la_SOURCES += conduit/verbs/verbs.c conduit/verbs/verbs.h
 
 # All of ud that knows nothing of verbs. The tests link it to a simulated port.
 UD_PROTOCOL = \
-	conduit/verbs/packet.h \
 	conduit/verbs/pin.h \
 	conduit/verbs/ud/bulk.c conduit/verbs/ud/bulk.h \
 	conduit/verbs/ud/link.c conduit/verbs/ud/link.h \

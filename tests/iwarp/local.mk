@@ -29,4 +29,4 @@ check_PROGRAMS += tests/iwarp/lab
 tests_iwarp_lab_CFLAGS = $(TEST_CFLAGS)
 tests_iwarp_lab_LDADD = $(RUNNER_LIBS)
 
-EXTRA_DIST += tests/iwarp/in-lab tests/iwarp/network.sh
+EXTRA_DIST += tests/iwarp/network.sh tests/iwarp/rdma-cases.sh

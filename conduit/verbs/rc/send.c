@@ -2,7 +2,7 @@
  * buffer or the user's memory asks for its own. */
 #include "conduit/verbs/rc/send.h"
 
-#include "conduit/verbs/packet.h"
+#include "conduit/common/packet.h"
 #include "conduit/verbs/rc/connection.h"
 
 enum {

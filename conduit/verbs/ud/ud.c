@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "conduit/verbs/packet.h"
+#include "conduit/common/packet.h"
 #include "conduit/verbs/ud/bulk.h"
 #include "conduit/verbs/ud/sink.h"
 
