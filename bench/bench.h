@@ -50,7 +50,7 @@ static inline struct effort effort_from_environment(void)
 /* A command line names the tests to run, or none for all. */
 static inline bool is_wanted(const char *test, int argc, char **argv)
 {
-    for (int i = 1; i < argc; i++)
+    for (int i = 1; argv[i]; i++)
         if (strcmp(argv[i], test) == 0)
             return true;
     return argc == 1;

@@ -63,7 +63,7 @@ static void free_locks(long turn, size_t words)
     shmem_clear_lock(&locks[turn % LOCKS]);
 }
 
-static struct test {
+static const struct test {
     const char *name;
     void (*step)(long turn, size_t words);
     enum {
