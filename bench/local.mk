@@ -25,6 +25,13 @@ bench_shmem_bench_LDADD = libfarspan.la
 bench_shmem_bench_LDFLAGS = $(BENCH_LINK_FLAGS)
 
 EXTRA_DIST += bench/checkpoint-cost bench/compare \
+noinst_PROGRAMS += bench/verbs-probe
+bench_verbs_probe_SOURCES = bench/verbs-probe.c bench/bench.h
+bench_verbs_probe_LDADD = libfarspan.la
+bench_verbs_probe_LDFLAGS = $(BENCH_LINK_FLAGS)
+EXTRA_DIST += bench/rdma-cases.sh
+
+EXTRA_DIST += bench/compare \
 	bench/comparison/__init__.py \
 	bench/comparison/commands.py \
 	bench/comparison/figures.py \

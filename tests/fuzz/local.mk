@@ -20,3 +20,4 @@ tests/fuzz/manifest.fuzz: runtime/checkpoint/manifest.c
 tests/fuzz/control.fuzz: runtime/checkpoint/control.c runtime/checkpoint/owner.c
 tests/fuzz/image.fuzz: runtime/checkpoint/image/reader.c runtime/checkpoint/image/load.c \
 	runtime/checkpoint/image/fitness.c
+tests/fuzz/ud.fuzz: $(UD_PROTOCOL) tests/verbs/network.c

@@ -43,6 +43,8 @@ struct port {
 struct network network;
 
 static struct port *ports[MOST_PORTS];
+static _Alignas(8) char send_buffers[MOST_PORTS][FSP_UD_SEND_BUFFERS * SIMULATED_MTU];
+static _Alignas(8) char receive_buffers[MOST_PORTS][FSP_UD_RECEIVE_BUFFERS * SIMULATED_MTU];
 static struct datagram *in_flight; /* in order of arrival */
 
 static struct port *port_of(struct fsp_ud_port *port)
@@ -193,8 +195,8 @@ enum fsp_status fsp_ud_port_open(const struct fsp_conduit_host *host, uint32_t k
     port->port = (struct fsp_ud_port){
         .address = {.gid = {(uint8_t)host->rank}, .queue = FSP_UD_MAIN, .mtu = SIMULATED_MTU},
         .lane_depth = SIMULATED_LANE_DEPTH,
-        .send_buffers = fsp_allocate(FSP_UD_SEND_BUFFERS * SIMULATED_MTU),
-        .receive_buffers = fsp_allocate(FSP_UD_RECEIVE_BUFFERS * SIMULATED_MTU),
+        .send_buffers = send_buffers[host->rank],
+        .receive_buffers = receive_buffers[host->rank],
         .send_depth = SEND_DEPTH,
     };
     for (uint32_t lane = 0; lane < FSP_UD_LANES; lane++)
@@ -212,8 +214,6 @@ void fsp_ud_port_stop(struct fsp_ud_port *port)
 
 void fsp_ud_port_close(struct fsp_ud_port *port)
 {
-    free(port->send_buffers);
-    free(port->receive_buffers);
     free(port_of(port));
 }
 

@@ -1,0 +1,164 @@
+/* OpenSHMEM scenarios for what only verbs can get wrong. The arguments name them. */
+#include <farspan.h>
+#include <shmem.h>
+#include <stdbool.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tests/support/scenario.h"
+
+#define ME shmem_my_pe()
+#define PES shmem_n_pes()
+#define LAST (PES - 1)
+#define MIB ((size_t)1 << 20)
+
+static void fill(void *memory, size_t length, uint32_t seed)
+{
+    uint32_t *words = memory;
+    for (uint32_t i = 0; i < length / sizeof *words; i++)
+        words[i] = seed * 0x9e3779b9U + i;
+}
+
+static bool is_filled(const void *memory, size_t length, uint32_t seed)
+{
+    const uint32_t *words = memory;
+    for (uint32_t i = 0; i < length / sizeof *words; i++)
+        if (words[i] != seed * 0x9e3779b9U + i)
+            return false;
+    return true;
+}
+
+/* Rank 0 puts from its memory, and gets into it, and both ends check with their own loads. */
+static void go_both_ways(void *symmetric, void *local, size_t length, uint32_t seed)
+{
+    if (ME == 0) {
+        fill(local, length, seed);
+        shmem_putmem(symmetric, local, length, LAST);
+    }
+    shmem_barrier_all();
+    if (ME == LAST) {
+        CHECK(is_filled(symmetric, length, seed));
+        fill(symmetric, length, ~seed);
+    }
+    shmem_barrier_all();
+    if (ME == 0) {
+        shmem_getmem(local, symmetric, length, LAST);
+        CHECK(is_filled(local, length, ~seed));
+    }
+}
+
+SCENARIO(show_transport)
+{
+    if (ME == 0)
+        printf("on %s\n", farspan_transport(LAST));
+}
+
+SCENARIO(megabytes_go_both_ways)
+{
+    char *symmetric = shmem_malloc(2 * MIB), *private = malloc(MIB);
+    for (uint32_t round = 0; round < 8; round++)
+        go_both_ways(symmetric, round % 2 ? private : symmetric + MIB, MIB, round);
+    free(private);
+    shmem_free(symmetric);
+}
+
+/* A cache of registrations would go on using the old pages. */
+SCENARIO(private_memory_may_be_replaced)
+{
+    char *symmetric = shmem_malloc(MIB / 2), *private = NULL;
+    for (uint32_t round = 0; round < 2; round++) {
+        private = mmap(private, MIB / 2, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | (private ? MAP_FIXED : 0), -1, 0);
+        CHECK(private != MAP_FAILED);
+        go_both_ways(symmetric, private, MIB / 2, round);
+    }
+    munmap(private, MIB / 2);
+    shmem_free(symmetric);
+}
+
+/* The block is large enough that the heap would like to give its pages back. */
+SCENARIO(a_freed_block_may_be_used_again)
+{
+    for (uint32_t round = 0; round < 2; round++) {
+        char *block = shmem_malloc(32 * MIB);
+        go_both_ways(block + MIB, block + 2 * MIB, MIB / 8, round);
+        shmem_free(block);
+    }
+}
+
+SCENARIO(transfers_go_on_after_a_fork)
+{
+    static char statics[2][MIB / 8];
+    go_both_ways(statics[0], statics[1], sizeof statics[0], 1);
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(0);
+    go_both_ways(statics[0], statics[1], sizeof statics[0], 2);
+    CHECK(waitpid(child, NULL, 0) == child);
+}
+
+/* Memory is registered 4 MiB at a time. */
+SCENARIO(transfers_cross_chunks)
+{
+    char *block = shmem_align(4 * MIB, 9 * MIB);
+    go_both_ways(block + 4 * MIB - 70004, block + 8 * MIB - 30008, 200012, 1);
+    shmem_free(block);
+}
+
+/* Together, the senders' credits come to more than rank 0 has buffers. */
+SCENARIO(all_flood_one)
+{
+    enum {
+        PIECE = 2000,
+        PIECES = 400
+    };
+    char(*blocks)[PIECES][PIECE] = shmem_malloc((size_t)PES * sizeof *blocks);
+    fill(blocks[ME], sizeof *blocks, (uint32_t)ME);
+    shmem_barrier_all();
+    for (int i = 0; ME > 0 && i < PIECES; i++)
+        shmem_putmem(blocks[ME][i], blocks[ME][i], PIECE, 0);
+    shmem_barrier_all();
+    for (int rank = 0; ME == 0 && rank < PES; rank++)
+        CHECK(is_filled(blocks[rank], sizeof *blocks, (uint32_t)rank));
+    shmem_free(blocks);
+}
+
+SCENARIO(wait_for_ever)
+{
+    shmem_barrier_all();
+    CHECK(system(": >connected") == 0);
+    pause();
+}
+
+static bool finds(const char *format)
+{
+    char command[256];
+    snprintf(command, sizeof command, format, getpid());
+    return system(command) == 0;
+}
+
+SCENARIO(closing_leaves_nothing)
+{
+    static const char *const searches[] = {
+        "for kind in qp mr cq pd ctx srq cm_id; do rdma resource show $kind; done | grep 'pid %d '",
+        "grep -m3 -Ee '-verbs.so|libibverbs|rdmacm|uverbs' /proc/%d/maps",
+        "ls -l /proc/%d/fd | grep infiniband",
+    };
+    scenario_transfers_cross_chunks(arguments);
+    for (size_t i = 0; i < sizeof searches / sizeof *searches; i++)
+        CHECK(finds(searches[i]));
+    shmem_finalize();
+    for (size_t i = 0; i < sizeof searches / sizeof *searches; i++)
+        CHECK(!finds(searches[i]));
+    exit(0);
+}
+
+int main(int argc, char **argv)
+{
+    CHECK(argc > 1);
+    shmem_init();
+    for (int i = 1; i < argc; i++)
+        run_scenario(2, (char *[]){NULL, argv[i], NULL});
+    shmem_finalize();
+}
