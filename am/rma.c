@@ -133,7 +133,8 @@ FSP_INLINE bool try_to_pack_put(struct fsp_context *context, struct fsp_remote t
                                 size_t length)
 {
     const struct fsp_outgoing out = put_record(to, from, length, true);
-    return length > 0 && length <= LONGEST_QUICK_PUT && fsp_route_try_to_pack(context, to.rank, &out);
+    return length > 0 && length <= LONGEST_QUICK_PUT &&
+           fsp_route_try_to_pack(context, to.rank, &out);
 }
 
 void fsp_put_start(struct fsp_context *context, struct fsp_remote to, const void *from,
@@ -171,12 +172,21 @@ static enum fsp_status add_get(struct fsp_lane *lane, const struct operation *ge
     return FSP_OK;
 }
 
+/* A short get is better packed with others, and must not overtake the packets before it. But one
+ * that is alone, and waited for, need not wake the target. */
+static bool get_suits_a_transfer(const struct operation *get, const struct fsp_lane *lane)
+{
+    return fsp_transfer_suits(lane->link, get->length) ||
+           (lane->link->conduit->adapter_serves_gets && get->at_once && !lane->pack &&
+            fsp_link_has_acknowledged(lane->link, lane->last_store));
+}
+
 static bool get_over_lane(struct operation *get, struct fsp_lane *lane)
 {
     for (;;) {
         size_t length = get->length;
         enum fsp_status status =
-            fsp_transfer_suits(lane->link, length)
+            get_suits_a_transfer(get, lane)
                 ? fsp_transfer_get(lane, get->local, get->place, &length, counter_of(get, lane))
                 : FSP_UNSUPPORTED;
         if (status == FSP_UNSUPPORTED) {

@@ -117,7 +117,8 @@ struct fsp_conduit_ops {
     /* Prepares to sleep: `fd` will become readable when there is work for `poll`, though perhaps
      * not for a packet that is not urgent if `urgent_only`. Returns the nanoseconds for which the
      * caller may sleep: 0 if there is work already, FSP_FOREVER if no timer runs. A `send` or `map`
-     * that returned FSP_AGAIN is the caller's to repeat, and need not wake it. */
+     * that returned FSP_AGAIN is the caller's to repeat, and need not wake it. After any
+     * other call, the host arms again before it sleeps on. */
     int64_t (*arm)(struct fsp_conduit *conduit, bool urgent_only);
 
     /* am/ drains first, so whatever is still in flight may be dropped. */
@@ -150,6 +151,7 @@ struct fsp_conduit {
     uint32_t window;
     size_t transfer_threshold; /* `put` and `get` beat packets from this length up */
     bool shared_memory;        /* a send costs no system call, and `arm` honours `urgent_only` */
+    bool adapter_serves_gets;  /* without the target's CPU, so `get` is quickest at any length */
     bool pins_memory;          /* an adapter may hold on to a segment's pages until `close` */
 
     /* For FARSPAN_STATS. am/ counts each packet and transfer, and a packet's bytes as copied. */

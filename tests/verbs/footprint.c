@@ -3,6 +3,7 @@
  * Fails if an idle peer costs too much, or if ud's pinned memory grows. The kernel's own memory is
  * not counted, except for queues that it shares with the process. */
 #include <malloc.h>
+#include <unistd.h>
 
 #include "am/direct.h"
 #include "am/transports.h"
@@ -68,8 +69,8 @@ static struct footprint open_rank(const struct fsp_conduit_ops *ops, uint32_t nu
 {
     struct rank *rank = &ranks[number];
     const struct footprint before = measure();
-    rank->host = (struct fsp_conduit_host){
-        number, size, .segments = no_segments, &fsp_settings, deliver, .lost = lost};
+    rank->host = (struct fsp_conduit_host){number,        size,    .segments = no_segments,
+                                           &fsp_settings, deliver, .lost = lost};
     if (ops->open(&rank->host, &rank->conduit, &rank->address) != FSP_OK)
         fsp_fatal("%s", fsp_reason());
     for (uint32_t peer = 1; number == 0 && peer < size; peer++)

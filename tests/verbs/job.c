@@ -3,6 +3,7 @@
 #include <shmem.h>
 #include <stdbool.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -124,10 +125,39 @@ SCENARIO(all_flood_one)
     shmem_free(blocks);
 }
 
+/* Keeps large transfers in flight until a file `finish` exists. After each round, rank 0 makes a
+ * file named for its transport. */
+SCENARIO(stream)
+{
+    enum {
+        LENGTH = 300004
+    };
+    static int finished;
+    static char offered[LENGTH];
+    char *inbox = shmem_malloc(LENGTH), *outbox = shmem_malloc(LENGTH), *got = malloc(LENGTH);
+    const int right = (ME + 1) % PES;
+    for (uint32_t round = 0; !finished; round++) {
+        fill(outbox, LENGTH, round);
+        fill(offered, LENGTH, ~round);
+        shmem_barrier_all();
+        shmem_putmem_nbi(inbox, outbox, LENGTH, right);
+        shmem_getmem_nbi(got, offered, LENGTH, right);
+        shmem_barrier_all();
+        CHECK(is_filled(inbox, LENGTH, round) && is_filled(got, LENGTH, ~round));
+        if (ME == 0)
+            mknod(farspan_transport(LAST), S_IFREG | 0600, 0);
+        if (ME == 0 && access("finish", F_OK) == 0)
+            for (int rank = 0; rank < PES; rank++)
+                shmem_int_p(&finished, 1, rank);
+        shmem_barrier_all();
+    }
+    free(got);
+}
+
 SCENARIO(wait_for_ever)
 {
     shmem_barrier_all();
-    CHECK(system(": >connected") == 0);
+    mknod("connected", S_IFREG | 0600, 0);
     pause();
 }
 

@@ -96,6 +96,66 @@ a_cut_wire_ends_the_job() {
     refuses 'rank [01].*silent' across 2 --peer-timeout 8s "$JOB" wait_for_ever
 }
 
+# await_rounds TRANSPORT: the job in the background goes all the way round on it.
+await_rounds() {
+    for _ in 1 2; do
+        rm -f "$1"
+        until [[ -e $1 ]]; do
+            kill -0 $!
+            pause 0.1
+        done
+    done
+}
+
+# travel TRANSPORT...: one job is stopped on each and resumed on the next. On the second, it also
+# goes on after a checkpoint.
+travel() {
+    local stops=("$@") stop status
+    cd "$(mktemp -d)" || return
+    for ((stop = 0; stop < $#; stop++)); do
+        if ((stop == 0)); then
+            on "$1" within 2 --checkpoint-dir ck "$JOB" stream &
+        else
+            farspan checkpoint ck --stop
+            wait $! || status=$?
+            ((status == 75))
+            on "${stops[stop]}" farspan restart ck &
+        fi
+        await_rounds "${stops[stop]/siw/rc}"
+        ((stop != 1)) || { farspan checkpoint ck && await_rounds "${stops[stop]/siw/rc}"; }
+    done
+    : >finish
+    wait $!
+}
+
+short_travels() {
+    if ((LAB_RANK == 0)); then travel shm rc ud iwarp; else travel shm ud rc shm; fi
+}
+
+long_travels() {
+    local wire=$FARSPAN_TRANSPORT
+    travel "$wire" "$wire" iwarp "$wire" shm "$wire" siw "$wire"
+}
+
+# The job begins on both guests and ends on one, and a restart finds the adapters renamed.
+travel_to_one_guest() {
+    local status=0
+    across 2 --checkpoint-dir ck "$JOB" stream &
+    if ((LAB_RANK == 0)); then
+        await_rounds "$FARSPAN_TRANSPORT"
+        farspan checkpoint ck
+        await_rounds "$FARSPAN_TRANSPORT"
+        farspan checkpoint ck --stop
+    fi
+    wait $! || status=$?
+    ((status == 75))
+    ((LAB_RANK == 1)) || return 0
+    trap 'rdma dev set renamed name rxe0' EXIT
+    rdma dev set rxe0 name renamed
+    : >finish
+    FARSPAN_DEVICE=renamed farspan restart ck
+}
+
 lab_case choosing_a_port choosing_a_port
 lab_case low_memory_limit on_one_each low_memory_limit
 lab_case nothing_is_left on_one_each nothing_is_left
@@ -104,6 +164,8 @@ full_case footprint_on_siw on siw footprint
 full_case a_cut_wire_ends_the_job_on_rc on rc a_cut_wire_ends_the_job
 full_case a_cut_wire_ends_the_job_on_ud on ud a_cut_wire_ends_the_job
 lab_case hardly_a_byte_is_copied_on_ud on ud hardly_a_byte_is_copied
+lab_case short_travels short_travels
+full_case long_travels on_one_each long_travels
 for wire in "${WIRES[@]}"; do
     lab_case "conform_across_on_$wire" on "$wire" conform_across
     lab_case "memory_on_$wire" on "$wire" memory
@@ -113,6 +175,7 @@ for wire in "${WIRES[@]}"; do
     full_case "collectives_across_on_$wire" on "$wire" collectives across 4
 done
 for wire in rc ud; do
+    full_case "travel_to_one_guest_on_$wire" on "$wire" lossy travel_to_one_guest
     full_case "lossy_conform_on_$wire" on "$wire" lossy conform_across
     full_case "lossy_tour_on_$wire" on "$wire" lossy tour across 2
     full_case "lossy_nas_on_$wire" on "$wire" lossy nas across 2 is cg mg ft ep

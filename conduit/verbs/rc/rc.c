@@ -71,6 +71,7 @@ static enum fsp_status open_conduit(const struct fsp_conduit_host *host,
         .window = FSP_CONNECTION_WINDOW,
         .transfer_threshold = FSP_CONNECTION_PACKET_LIMIT / 2,
         .pins_memory = true,
+        .adapter_serves_gets = true,
     };
     fsp_ip_list_encode(&rc->here, address);
     *conduit = &rc->conduit;

@@ -9,6 +9,7 @@ enum {
     SIGNAL_INTERVAL = FSP_RC_SEND_DEPTH / 4,
     /* A transfer is posted whole, so that nothing can come between its work requests. */
     MOST_PIECES = FSP_RC_SEND_DEPTH / 2,
+    SHORTEST_UNCOPIED = 1024, /* less is not worth pinning a chunk for */
 };
 
 enum fsp_status fsp_rc_sends_open(struct fsp_rc *rc)
@@ -207,7 +208,8 @@ static enum fsp_status start(struct fsp_rc *rc, const struct fsp_transfer *trans
         return FSP_AGAIN;
 
     struct fsp_pin pin;
-    if ((chunks > MOST_PIECES ? fsp_registry_pin_whole : fsp_registry_pin)(
+    if (length >= SHORTEST_UNCOPIED &&
+        (chunks > MOST_PIECES ? fsp_registry_pin_whole : fsp_registry_pin)(
             &rc->registry, transfer->local, length, opcode == IBV_WR_RDMA_READ, &pin)) {
         move_directly(rc, &move, &pin);
         return FSP_OK;
