@@ -91,7 +91,6 @@ static enum fsp_status call_parent(struct builder *builder)
     struct fsp_tree_link *parent = &builder->tree->links[0];
     parent->rank = (builder->upstream->rank - 1) / FSP_TREE_FANOUT;
     struct fsp_ip_list there;
-    FSP_TRY(fsp_upstream_get("secret-0", secret));
     FSP_TRY(look_up_listener(parent->rank, &there));
     strcpy(parent->host, there.host.text);
     fsp_ip_list_order(&builder->here, &there);
@@ -154,6 +153,8 @@ enum fsp_status fsp_tree_form(struct fsp_tree *tree, const struct fsp_upstream *
     if (!fsp_patience_await(&builder.patience, upstream->fd, POLLIN, FSP_FOREVER))
         return fsp_fail(FSP_FAILED, "it ended before the other ranks had started");
     FSP_TRY(fsp_upstream_end_barrier());
+    if (upstream->rank > 0)
+        FSP_TRY(fsp_upstream_get("secret-0", secret));
 
     builder.patience.deadline = fsp_now() + fsp_settings.peer_timeout;
     if (builder.children > 0)

@@ -16,7 +16,8 @@ enum {
 
 static struct command *start_job(const char *transport, const char *scenario)
 {
-    return start("rm -f log.*; mkdir -p tmp; TMPDIR=tmp exec oshrun -n %d --transport %s " JOB " %s",
+    return start("rm -f log.*; mkdir -p tmp; TMPDIR=tmp exec oshrun -n %d --transport %s " JOB
+                 " %s",
                  RANKS, transport, scenario);
 }
 

@@ -1,6 +1,6 @@
 TESTS += tests/ending/run
 check_PROGRAMS += tests/ending/run tests/ending/job
-tests_ending_run_SOURCES = tests/ending/ending.c
+tests_ending_run_SOURCES = tests/ending/agents.c tests/ending/ending.c
 tests_ending_run_CFLAGS = $(TEST_CFLAGS)
 tests_ending_run_LDADD = $(RUNNER_LIBS)
 
