@@ -40,3 +40,8 @@ EXTRA_DIST += bench/compare \
 	bench/comparison/rounds.py \
 	bench/comparison/targets.py
 include bench/nas/local.mk
+
+noinst_PROGRAMS += bench/footprint
+bench_footprint_LDADD = libfarspan.la
+bench_footprint_LDFLAGS = $(BENCH_LINK_FLAGS)
+EXTRA_DIST += bench/scale

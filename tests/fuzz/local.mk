@@ -21,3 +21,6 @@ tests/fuzz/control.fuzz: runtime/checkpoint/control.c runtime/checkpoint/owner.c
 tests/fuzz/image.fuzz: runtime/checkpoint/image/reader.c runtime/checkpoint/image/load.c \
 	runtime/checkpoint/image/fitness.c
 tests/fuzz/ud.fuzz: $(UD_PROTOCOL) tests/verbs/network.c
+tests/fuzz/hosts.fuzz: cli/hosts.c
+tests/fuzz/pmi_client.fuzz: runtime/pmi_client.c
+tests/fuzz/pmi_server.fuzz: cli/pmi_server.c cli/pmi_wire.c
