@@ -14,7 +14,7 @@ check_PROGRAMS =
 include_HEADERS = include/farspan.h
 noinst_PROGRAMS =
 CLEANFILES =
-EXTRA_DIST = LICENSE autogen.sh frontend/exports.map
+EXTRA_DIST = LICENSE README.md autogen.sh frontend/exports.map
 INSTALL_HOOKS =
 UNINSTALL_HOOKS =
 TESTS =
@@ -43,6 +43,7 @@ include cli/local.mk
 include upcc/local.mk
 include bench/local.mk
 include examples/local.mk
+include packaging/local.mk
 include tests/local.mk
 
 install-exec-hook: $(INSTALL_HOOKS)

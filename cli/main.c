@@ -75,7 +75,9 @@ static int refuse(const char *typed)
 
 static int dispatch(int argc, char **argv)
 {
-    const struct command *command = find(links, program_invocation_short_name);
+    /* A package may add a suffix, as in oshcc.farspan, to stay clear of Open MPI's commands. */
+    const char *called = program_invocation_short_name;
+    const struct command *command = find(links, strndupa(called, strcspn(called, ".")));
     if (command) {
         argv[0] = program_invocation_short_name;
         return command->run(argc, argv);

@@ -8,7 +8,7 @@ int fsp_command_run(int argc, char **argv)
     static const struct fsp_job_syntax syntax = {
         .operands = "PROGRAM [ARGUMENT]...",
         .description =
-            "Runs PROGRAM as a job on this host, by default with one rank for each core.",
+            "Runs PROGRAM as a job, by default on this host with one rank for each core.",
     };
     const struct fsp_job_options options = fsp_parse_job_options(argc, argv, &syntax);
     if (!options.operands[0])

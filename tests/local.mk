@@ -30,6 +30,7 @@ include tests/cli/local.mk
 include tests/image/local.mk
 include tests/clusters/local.mk
 include tests/ending/local.mk
+include tests/install/local.mk
 include tests/collectives/local.mk
 include tests/conduit/local.mk
 include tests/fuzz/local.mk
