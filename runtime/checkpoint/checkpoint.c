@@ -222,9 +222,14 @@ static void give_up_sigterm(void)
         signal(SIGTERM, SIG_DFL);
 }
 
+/* A process that cannot be saved, as under a sanitizer, is no reason to refuse the job. */
 static enum fsp_status check_request(void)
 {
-    FSP_TRY(fsp_image_probe());
+    const enum fsp_status status = fsp_image_probe();
+    if (status == FSP_INVALID)
+        return status;
+    if (status != FSP_OK && fsp_launch.rank == 0)
+        fsp_log_for_job("warning: every checkpoint will fail: %s", fsp_reason());
     return fsp_folder_resolve(fsp_settings.checkpoint_dir, &tenancy.folder);
 }
 

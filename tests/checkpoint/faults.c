@@ -154,3 +154,13 @@ TransportTest(faults, what_cannot_be_saved_is_named_and_the_job_goes_on)
     cr_assert_eq(count_of(finish_job(job)->err, "the job goes on: rank 1"), 2, "%s", job->err);
     finish_job(restart_job(""));
 }
+
+/* Since nothing is saved, this one runs under the sanitizers too. */
+Test(coordinator, every_request_gets_its_refusal, .init = enter_scratch_folder)
+{
+    struct command *job = start_job("-np 11 --checkpoint-every 5ms " JOB " holds_a_socket");
+    for (int request = 0; request < 4; request++)
+        assert_one_error(run("farspan checkpoint ck --stop"), "the checkpoint failed: rank [01]: ");
+    assert_success(run("touch release"));
+    finish_job(job);
+}

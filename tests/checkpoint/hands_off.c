@@ -86,9 +86,7 @@ Test(hands_off, one_command_line_serves_every_requeue)
 /* The library itself restarts, before the program can empty its journal. */
 Test(hands_off, so_do_variables_without_oshrun)
 {
-    serve_every_requeue("FARSPAN_CHECKPOINT_DIR=ck FARSPAN_RESUME=1 LD_LIBRARY_PATH=" STAGE "/lib "
-                        "LD_PRELOAD=" STAGE "/lib/libfarspan.so exec " JOB " storm",
-                        1);
+    serve_every_requeue("FARSPAN_CHECKPOINT_DIR=ck FARSPAN_RESUME=1 exec " JOB " storm", 1);
 }
 
 TransportTest(hands_off, a_job_resumes_when_a_rank_is_killed)

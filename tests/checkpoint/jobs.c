@@ -13,12 +13,19 @@
 #include "base/settings.h"
 #include "runtime/checkpoint/image/image.h"
 
+void enter_scratch_folder(void)
+{
+    cr_assert(chdir(scratch_dir()) == 0);
+    /* The installed library, unlike the one that the job was linked with, has its helpers near. */
+    cr_assert(setenv("LD_LIBRARY_PATH", STAGE "/lib", 1) == 0);
+}
+
 void require_checkpoints(void)
 {
     cr_assert(fsp_settings_load(NULL) == FSP_OK);
     if (fsp_image_probe() != FSP_OK)
         cr_skip_test("%s", fsp_reason());
-    cr_assert(chdir(scratch_dir()) == 0);
+    enter_scratch_folder();
 }
 
 void require_lab(void)

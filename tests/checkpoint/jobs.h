@@ -9,7 +9,10 @@
 
 #define JOB BUILD_DIR "/tests/checkpoint/job/job"
 
-/* For a suite's `init`: skips the test, with the reason, if this build cannot take checkpoints. */
+/* For a suite's `init`. */
+void enter_scratch_folder(void);
+
+/* The same, and it skips the test, with the reason, if this build cannot take checkpoints. */
 void require_checkpoints(void);
 
 /* The same, and it skips unless the slow tests that need more than this build are wanted. */
