@@ -30,13 +30,14 @@ void fsp_health_watch(int fd, int64_t timeout)
 {
     if (timeout == 0)
         return;
-    const int64_t seconds = timeout / PROBES_PER_TIMEOUT / FSP_SECOND;
-    const int interval = (int)FSP_MIN(FSP_MAX(seconds, 1), LONGEST_PROBE_INTERVAL);
+    const int64_t seconds = (timeout - 1) / PROBES_PER_TIMEOUT / FSP_SECOND + 1;
+    const int interval = (int)FSP_MIN(seconds, LONGEST_PROBE_INTERVAL);
     set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, interval);
     set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, interval);
     set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, MOST_PROBES);
     set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
-    /* Or retransmission backs off so far that it misses the end of an outage. */
+    /* Or retransmission backs off so far that it misses the end of an outage. The kernel's
+     * fifteen tries at this interval still outlast the timeout. */
     set_option(fd, IPPROTO_TCP, TCP_RTO_MAX_MS, interval * 1000);
 }
 

@@ -190,15 +190,22 @@ static enum fsp_status expose(struct fsp_conduit *conduit, enum fsp_segment_id s
     return FSP_OK;
 }
 
+static enum fsp_status start_transfer(struct fsp_iwarp *iwarp, struct fsp_connection *connection,
+                                      const struct fsp_transfer *queued)
+{
+    fsp_stream_flush(&connection->stream);
+    note_traffic(iwarp, connection);
+    iwarp->conduit.copied_bytes += queued->length; /* where it arrives, once it has been checked */
+    return FSP_OK;
+}
+
 static enum fsp_status put(struct fsp_conduit *conduit, const struct fsp_transfer *transfer)
 {
     struct fsp_connection *connection = connection_to(iwarp_of(conduit), transfer->rank);
     if (!connection)
         return FSP_AGAIN;
     fsp_rdmap_write(&connection->stream.rdmap, transfer);
-    fsp_stream_flush(&connection->stream);
-    note_traffic(iwarp_of(conduit), connection);
-    return FSP_OK;
+    return start_transfer(iwarp_of(conduit), connection, transfer);
 }
 
 static enum fsp_status get(struct fsp_conduit *conduit, const struct fsp_transfer *transfer)
@@ -209,9 +216,7 @@ static enum fsp_status get(struct fsp_conduit *conduit, const struct fsp_transfe
     if (!connection || !fsp_rdmap_may_read(&connection->stream.rdmap))
         return FSP_AGAIN;
     fsp_rdmap_read(&connection->stream.rdmap, transfer);
-    fsp_stream_flush(&connection->stream);
-    note_traffic(iwarp_of(conduit), connection);
-    return FSP_OK;
+    return start_transfer(iwarp_of(conduit), connection, transfer);
 }
 
 /* Polling */
