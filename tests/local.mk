@@ -1,7 +1,7 @@
 # Each folder here has one Criterion runner, and may have programs that it runs as jobs.
 TEST_CFLAGS = -std=gnu11 -pthread -Wall -Wextra $(WERROR) $(SANITIZE) $(CRITERION_CFLAGS) \
 	-DBUILD_DIR='"$(abs_builddir)"' -DSOURCE_DIR='"$(abs_srcdir)"'
-RUNNER_LIBS = tests/libsupport.la libfsp.la $(CRITERION_LIBS)
+RUNNER_LIBS = tests/support/arena.o tests/libsupport.la libfsp.la $(CRITERION_LIBS)
 PROGRAM_LINK_FLAGS = -pthread -no-install
 
 # Jobs run from an install, as users' do.
@@ -20,6 +20,7 @@ tests_libsupport_la_SOURCES = tests/support/command.c tests/support/command.h \
 	tests/support/scenario.h
 tests_libsupport_la_CFLAGS = $(TEST_CFLAGS)
 
+EXTRA_DIST += tests/support/arena.c
 check_DATA = stage
 
 include tests/am/local.mk
