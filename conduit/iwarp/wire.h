@@ -4,8 +4,10 @@
 
 #include <endian.h>
 #include <isa-l/crc.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/platform/x86.h>
 
 #define FSP_WIRE __attribute__((packed, may_alias))
 
@@ -57,10 +59,16 @@ static inline size_t mpa_frame_size(size_t segment_length)
     return ((MPA_LENGTH_SIZE + segment_length + 3) & ~(size_t)3) + MPA_CRC_SIZE;
 }
 
-/* The value of a frame's last four bytes. */
+/* ISA-L's routine for processors without AVX-512, which it exports but does not declare. */
+unsigned int crc32_iscsi_01(unsigned char *buffer, int length, unsigned int initial);
+
+/* The value of a frame's last four bytes. ISA-L would use AVX-512 even in a job that has hidden it
+ * from libc so as to be restarted on a lesser processor. */
 static inline uint32_t mpa_crc(const void *frame, size_t frame_size)
 {
-    return htole32(~crc32_iscsi((unsigned char *)frame, (int)(frame_size - MPA_CRC_SIZE), ~0U));
+    const bool narrow = !CPU_FEATURE_ACTIVE(AVX512F) && CPU_FEATURE_ACTIVE(PCLMULQDQ);
+    return htole32(~(narrow ? crc32_iscsi_01 : crc32_iscsi)((unsigned char *)frame,
+                                                            (int)(frame_size - MPA_CRC_SIZE), ~0U));
 }
 
 /* A segment begins with DDP's control byte and RDMAP's. */

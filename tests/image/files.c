@@ -43,6 +43,20 @@ Test(files, logs_end_as_in_an_undisturbed_run_and_cut_bytes_are_kept)
     assert_restarted(run(TOOL "restart 0.img && test -s written.from-byte-6.2"));
 }
 
+Test(files, a_closed_fortran_log_is_rewound_but_an_input_is_not)
+{
+    assert_success(run("gfortran '" PROGRAMS "/log.f90'" WITH_SAVER "&& ./a.out"));
+    assert_success(run("printf more >>data/input && " TOOL "restart 0.img"));
+    cr_assert_str_eq(run("cat data/log data/input")->out, SIX_LINES "0123456789more");
+}
+
+Test(files, a_closed_log_that_was_rewritten_is_not_cut)
+{
+    assert_continued(run(SUBJECT "logs && echo something else >data/closed"));
+    assert_restarted(run(TOOL "restart 0.img"));
+    cr_assert_str_eq(run("cat data/closed")->out, "something else\n4\n5\n6\n");
+}
+
 Test(files, nothing_is_cut_unless_it_can_be_kept)
 {
     assert_continued(run(SUBJECT "logs && head -c 9000000 /dev/zero >>data/appended"));

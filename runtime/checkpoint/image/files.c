@@ -258,23 +258,32 @@ enum fsp_status fsp_files_add_mapped(struct fsp_description *description, const 
     return add_named(description, path, status, file, index);
 }
 
-static enum fsp_status add_closed_log(void *context, const char *path)
+static bool is_open_but_omitted(const struct fsp_image_request *request, const struct stat *status)
 {
-    struct fsp_description *description = context;
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+    struct stat other;
+    for (size_t i = 0; i < request->omitted_count; i++)
+        if (fstat(request->omitted_descriptors[i], &other) == 0 && other.st_ino == status->st_ino &&
+            other.st_dev == status->st_dev)
+            return true;
+    return false;
+}
+
+static enum fsp_status add_closed_log(void *context, const char *path, const struct stat *status)
+{
+    struct fsp_writer *writer = context;
+    if (is_open_but_omitted(writer->request, status) || fsp_is_inherited_file(status))
         return FSP_OK;
-    uint32_t index = fsp_files_find(description, status.st_dev, status.st_ino);
-    const int fd = index == FSP_NO_FILE ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
-    if (fd >= 0) {
-        const bool is_stream = fsp_inherited_stream(fd, &status) >= 0;
-        fdatasync(fd);
-        close(fd);
-        if (is_stream)
+    struct fsp_file_record file = {.kind = FSP_FILE_OUTPUT, .optional = true};
+    uint32_t index = fsp_files_find(&writer->description, status->st_dev, status->st_ino);
+    if (index == FSP_NO_FILE) {
+        const int fd = open(path, O_RDONLY | O_CLOEXEC);
+        if (fd < 0)
             return FSP_OK;
+        fdatasync(fd);
+        file.detail = fsp_fingerprint_of_end(fd, (uint64_t)status->st_size);
+        close(fd);
     }
-    const struct fsp_file_record file = {.kind = FSP_FILE_OUTPUT, .optional = true};
-    return add_named(description, path, &status, file, &index);
+    return add_named(&writer->description, path, status, file, &index);
 }
 
 /* Descriptors that share an offset share their flags too. kcmp would need more than it is given
@@ -398,6 +407,6 @@ enum fsp_status fsp_files_describe(struct fsp_writer *writer)
     fsp_inherited_prune();
     fsp_locks_forget();
     FSP_TRY(fsp_each_number(FSP_DESCRIPTOR_FOLDER, describe_descriptor, writer));
-    FSP_TRY(fsp_each_appended_file(add_closed_log, &writer->description));
+    FSP_TRY(fsp_each_appended_file(add_closed_log, writer));
     return describe_working_directory(&writer->description);
 }

@@ -32,6 +32,29 @@ uint64_t fsp_fingerprint(int fd, uint64_t size)
     return fingerprint;
 }
 
+uint64_t fsp_fingerprint_of_end(int fd, uint64_t size)
+{
+    char end[4096];
+    const size_t wanted = FSP_MIN(size, sizeof end);
+    return XXH3_64bits(end, fsp_read_at(fd, end, wanted, size - wanted));
+}
+
+static bool has_fingerprint(const struct fsp_file_record *file, const char *path,
+                            uint64_t (*take)(int fd, uint64_t size))
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    const bool same = take(fd, file->size) == file->detail;
+    close(fd);
+    return same;
+}
+
+bool fsp_log_has_only_grown(const struct fsp_file_record *file, const char *path)
+{
+    return has_fingerprint(file, path, fsp_fingerprint_of_end);
+}
+
 int64_t fsp_modification_time(const struct stat *status)
 {
     return (int64_t)((uint64_t)status->st_mtim.tv_sec * FSP_SECOND +
@@ -46,10 +69,5 @@ bool fsp_input_is_unchanged(const struct fsp_file_record *file, const char *path
     /* Samples would miss most writes to a large file, so they vouch only for a copy of one. */
     if (count_samples(file->size) > MOST_SAMPLES && status->st_ino == file->inode)
         return fsp_modification_time(status) == file->modified;
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    const bool same = fsp_fingerprint(fd, file->size) == file->detail;
-    close(fd);
-    return same;
+    return has_fingerprint(file, path, fsp_fingerprint);
 }

@@ -93,6 +93,8 @@ enum fsp_status fsp_file_find(const struct fsp_image *image, const struct fsp_fi
         return fsp_fail(FSP_UNSUPPORTED,
                         "the output file %s has shrunk since the checkpoint, from %lu bytes to %ld",
                         path, file->size, status.st_size);
+    if (!input && file->optional && !fsp_log_has_only_grown(file, path))
+        return fsp_fail(FSP_UNSUPPORTED, "the log %s has been rewritten", path);
     return FSP_OK;
 }
 

@@ -97,7 +97,7 @@ struct fsp_file_record {
     uint32_t path;     /* text */
     uint32_t unused;
     uint64_t size;
-    uint64_t detail;  /* of an input: its fingerprint */
+    uint64_t detail;  /* a fingerprint of an input, or of the end of an optional output */
     int64_t modified; /* nanoseconds since 1970 */
     uint64_t device;
     uint64_t inode;

@@ -30,10 +30,14 @@ static struct descriptor identify(int fd)
     return (struct descriptor){fd, fcntl(fd, F_GETFL) & O_ACCMODE, status.st_dev, status.st_ino};
 }
 
+static bool leads_to(const struct descriptor *known, const struct stat *status)
+{
+    return known->device == status->st_dev && known->inode == status->st_ino;
+}
+
 static bool is(const struct descriptor *known, int fd, const struct stat *status)
 {
-    return known->device == status->st_dev && known->inode == status->st_ino &&
-           known->access == (fcntl(fd, F_GETFL) & O_ACCMODE);
+    return leads_to(known, status) && known->access == (fcntl(fd, F_GETFL) & O_ACCMODE);
 }
 
 int fsp_inherited_stream(int fd, const struct stat *status)
@@ -52,6 +56,16 @@ bool fsp_is_inherited_descriptor(int fd, const struct stat *status)
         if (strays[i].number == fd)
             return is(&strays[i], fd, status);
     return false;
+}
+
+bool fsp_is_inherited_file(const struct stat *status)
+{
+    bool found = false;
+    for (int stream = 0; stream <= STDERR_FILENO; stream++)
+        found |= leads_to(&streams[stream], status);
+    for (size_t i = 0; i < stray_count; i++)
+        found |= leads_to(&strays[i], status);
+    return found;
 }
 
 bool fsp_is_inherited_child(pid_t child)

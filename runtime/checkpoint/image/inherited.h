@@ -10,6 +10,7 @@
 int fsp_inherited_stream(int fd, const struct stat *status);
 
 bool fsp_is_inherited_descriptor(int fd, const struct stat *status);
+bool fsp_is_inherited_file(const struct stat *status);
 bool fsp_is_inherited_child(pid_t child);
 
 /* Before a save: forgets the descriptors that the program has since closed or replaced. */

@@ -16,7 +16,12 @@ enum {
     PRIORITY_INHERITING = 32,
 };
 
-static FSP_THREAD_LOCAL volatile pid_t real_id;
+struct alias {
+    pid_t id;
+    pid_t name; /* libc gives the child of a fork a new one, which needs no alias */
+};
+
+static FSP_THREAD_LOCAL volatile struct alias own_alias;
 static _Atomic uintptr_t name_offset;
 static atomic_bool restarted;
 static _Atomic pid_t next_unused_name = ID_LIMIT;
@@ -33,9 +38,9 @@ pid_t fsp_thread_changed_id(pthread_t thread)
     if (!restarted)
         return 0;
     /* This variable lies at the same distance from every thread's descriptor. */
-    const pid_t id = *(volatile pid_t *)(thread + ((uintptr_t)&real_id - pthread_self()));
-    const pid_t name = *fsp_thread_name(thread);
-    return name > 0 && id != name ? id : 0;
+    const volatile struct alias *alias =
+        (void *)(thread + ((uintptr_t)&own_alias - pthread_self()));
+    return *fsp_thread_name(thread) == alias->name && alias->id != alias->name ? alias->id : 0;
 }
 
 /* libc has the kernel clear the name when the thread exits. */
@@ -49,7 +54,7 @@ void fsp_thread_id_note(void)
 
 void fsp_thread_id_restore(void)
 {
-    real_id = gettid();
+    own_alias = (struct alias){gettid(), *fsp_thread_name(pthread_self())};
     restarted = true;
 }
 
@@ -60,8 +65,8 @@ bool fsp_thread_names_may_clash(void)
 
 void fsp_thread_take_unused_name(void)
 {
-    real_id = gettid();
-    *fsp_thread_name(pthread_self()) = next_unused_name++;
+    own_alias = (struct alias){gettid(), next_unused_name++};
+    *fsp_thread_name(pthread_self()) = own_alias.name;
 }
 
 void fsp_count_kernel_mutex(const pthread_mutex_t *mutex, int change)

@@ -15,7 +15,7 @@ volatile pid_t *fsp_thread_name(pthread_t thread);
 /* The thread's id, if it lives and that is not its name; otherwise zero. */
 pid_t fsp_thread_changed_id(pthread_t thread);
 
-/* Each thread calls these, before a save and after a restart. */
+/* One thread calls the first before a save, and each calls the second after a restart. */
 void fsp_thread_id_note(void);
 void fsp_thread_id_restore(void);
 

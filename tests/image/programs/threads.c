@@ -6,6 +6,7 @@
 #include <semaphore.h>
 #include <sys/platform/x86.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "tests/image/programs/subject.h"
 
@@ -209,6 +210,10 @@ SCENARIO(calls_on_threads)
     threads[1] = start_thread(idle, NULL);
     CHECK(sem_wait(&signalled) == 0);
     check_calls_on(pthread_self());
+    int status;
+    if (fork() == 0)
+        _exit(pthread_kill(pthread_self(), SIGKILL));
+    CHECK(wait(&status) > 0 && WIFSIGNALED(status));
     for (size_t i = 0; i < FSP_COUNT_OF(threads); i++) {
         void *result;
         check_calls_on(threads[i]);

@@ -1,21 +1,22 @@
-/* Notes the files that are opened for appending. */
+/* Notes the files that are opened in a way that may append. */
 #include <stdarg.h>
-#include <stdbool.h>
+#include <string.h>
 
 #include "runtime/checkpoint/image/appended.h"
 #include "runtime/checkpoint/image/wrappers/real.h"
 
 static FILE *note_stream(FILE *stream, const char *mode)
 {
-    if (stream && mode[0] == 'a')
-        fsp_appended_note(fileno(stream));
+    if (stream && (mode[0] == 'a' || (mode[0] == 'r' && strchr(mode, '+'))))
+        fsp_appended_note(fileno(stream), mode[0] == 'a');
     return stream;
 }
 
 static int note_descriptor(int fd, int flags)
 {
-    if (fd >= 0 && flags & O_APPEND && (flags & O_ACCMODE) != O_RDONLY)
-        fsp_appended_note(fd);
+    if (fd >= 0 && (flags & O_ACCMODE) != O_RDONLY &&
+        (flags & O_APPEND || !(flags & (O_TRUNC | O_EXCL))))
+        fsp_appended_note(fd, flags & O_APPEND);
     return fd;
 }
 
