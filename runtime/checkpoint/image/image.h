@@ -99,8 +99,8 @@ void fsp_image_thaw(void);
  * fails, removes it. After a restart it touches no file. It does not allocate. */
 enum fsp_status fsp_image_finish(bool keep);
 
-/* The last step of a handler that runs with every signal blocked, given its third argument. Sees out
- * the sleep that the signal has cut short, so that the program notices nothing. */
+/* The last step of a handler that runs with every signal blocked, given its third argument. Sees
+ * out the sleep that the signal has cut short, so that the program notices nothing. */
 void fsp_image_overlook_signal(void *context);
 
 /* Whether fsp_image_prepare would refuse this build or the settings, so that a job can say so at

@@ -17,6 +17,7 @@ struct unpacked_chunk {
     uint64_t offset;
     size_t size;
     char bytes[CHUNK_SIZE];
+    char packed[CHUNK_SIZE];
 };
 
 struct loader {
@@ -25,10 +26,9 @@ struct loader {
     uint64_t next_place;
     uint32_t region;
     ZSTD_DCtx *zstd;
-    struct fsp_page_record block[FSP_BLOCK_PAGES];
-    char run[CHUNK_SIZE];
-    char packed[CHUNK_SIZE];
-    struct unpacked_chunk unpacked[FSP_MOST_SOURCES];
+    struct fsp_page_record *block;
+    char *run;
+    struct unpacked_chunk *unpacked[FSP_MOST_SOURCES];
 };
 
 /* Finds what the page at `place` belongs to, and gives all the rest of that as a run. */
@@ -67,12 +67,14 @@ static enum fsp_status unpack(struct loader *loader, const struct fsp_page_recor
                               char *bytes, size_t size)
 {
     const struct fsp_source *source = &loader->image->sources[first->source];
-    struct unpacked_chunk *chunk = &loader->unpacked[first->source];
+    struct unpacked_chunk *chunk = loader->unpacked[first->source];
+    if (!chunk)
+        chunk = loader->unpacked[first->source] = fsp_allocate_zeroed(1, sizeof *chunk);
     if (chunk->offset != first->offset) {
-        FSP_TRY(fsp_source_read(source, loader->packed, first->chunk_size, first->offset));
+        FSP_TRY(fsp_source_read(source, chunk->packed, first->chunk_size, first->offset));
         uint64_t checksum;
-        memcpy(&checksum, loader->packed, sizeof checksum);
-        const char *frame = loader->packed + sizeof checksum;
+        memcpy(&checksum, chunk->packed, sizeof checksum);
+        const char *frame = chunk->packed + sizeof checksum;
         const size_t frame_size = first->chunk_size - sizeof checksum;
         if (XXH3_64bits(frame, frame_size) != checksum)
             return fsp_fail(FSP_INVALID, "%s is damaged: the chunk at byte %lu fails its checksum",
@@ -127,27 +129,28 @@ static enum fsp_status load_block(struct loader *loader, uint32_t block)
 
 enum fsp_status fsp_image_load(const struct fsp_image *image, const struct fsp_page_sink *sink)
 {
-    struct loader *loader = fsp_allocate(sizeof *loader);
-    loader->image = image;
-    loader->sink = sink;
-    loader->next_place = 0;
-    loader->region = 0;
-    loader->zstd = NULL;
-    for (uint32_t i = 0; i < image->source_count; i++) {
-        loader->unpacked[i].offset = loader->unpacked[i].size = 0;
+    struct loader loader = {
+        .image = image,
+        .sink = sink,
+        .block = fsp_allocate(FSP_MIN(image->pages, FSP_BLOCK_PAGES) * sizeof *loader.block),
+        .run = fsp_allocate(FSP_MIN(image->pages, FSP_CHUNK_PAGES) * FSP_PAGE_SIZE),
+    };
+    for (uint32_t i = 0; i < image->source_count; i++)
         posix_fadvise(image->sources[i].fd, 0, 0, POSIX_FADV_SEQUENTIAL);
-    }
 
     enum fsp_status status = FSP_OK;
     uint64_t done = 0;
     for (uint32_t block = 0; status == FSP_OK && block < image->process->block_count; block++) {
-        status = load_block(loader, block);
+        status = load_block(&loader, block);
         done += image->blocks[block].pages;
         if (sink->progress && sink->progress->report)
             sink->progress->report(sink->progress->context, done * FSP_PAGE_SIZE,
                                    image->pages * FSP_PAGE_SIZE);
     }
-    ZSTD_freeDCtx(loader->zstd);
-    free(loader);
+    ZSTD_freeDCtx(loader.zstd);
+    for (uint32_t i = 0; i < image->source_count; i++)
+        free(loader.unpacked[i]);
+    free(loader.run);
+    free(loader.block);
     return status;
 }

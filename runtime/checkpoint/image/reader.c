@@ -250,7 +250,7 @@ void fsp_image_close(struct fsp_image *image)
 }
 
 enum fsp_status fsp_image_read_block(const struct fsp_image *image, uint32_t block,
-                                     struct fsp_page_record pages[FSP_BLOCK_PAGES])
+                                     struct fsp_page_record *pages)
 {
     const struct fsp_block_record *record = &image->blocks[block];
     const size_t size = record->pages * sizeof *pages;

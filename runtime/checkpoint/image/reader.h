@@ -45,7 +45,7 @@ void fsp_image_close(struct fsp_image *image);
 
 /* Reads one block of the table. Does not allocate. */
 enum fsp_status fsp_image_read_block(const struct fsp_image *image, uint32_t block,
-                                     struct fsp_page_record pages[FSP_BLOCK_PAGES]);
+                                     struct fsp_page_record *pages);
 
 enum fsp_status fsp_source_read(const struct fsp_source *source, void *bytes, size_t size,
                                 uint64_t offset);

@@ -77,11 +77,11 @@ static enum fsp_status write_chunk(struct fsp_writer *writer)
 {
     const size_t size = writer->chunk_pages * FSP_PAGE_SIZE;
     const size_t packed_size = writer->zstd && size ? pack(writer, size) : 0;
-    for (uint16_t slot = 0; slot < writer->chunk_pages; slot++) {
+    for (uint32_t slot = 0; slot < writer->chunk_pages; slot++) {
         struct fsp_page_record *page = writer->chunk_records[slot];
         page->offset = writer->size + (packed_size ? 0 : slot * FSP_PAGE_SIZE);
         page->chunk_size = (uint32_t)packed_size;
-        page->slot = packed_size ? slot : 0;
+        page->slot = packed_size ? (uint16_t)slot : 0;
     }
     writer->chunk_pages = 0;
     return packed_size ? append(writer, writer->packed, packed_size)

@@ -75,7 +75,8 @@ SCENARIO(nameless_files)
     eventfd_t value;
     CHECK(eventfd_read(event, &value) == 0 && value == 5 && eventfd_read(event, &value) < 0);
     CHECK(eventfd_write(semaphore, 1) == 0 && eventfd_read(semaphore, &value) == 0 && value == 1);
-    CHECK(eventfd_read(semaphore, &value) == 0 && eventfd_read(semaphore, &value) < 0);
+    CHECK(eventfd_read(semaphore, &value) == 0);
+    CHECK(eventfd_read(semaphore, &value) < 0);
 }
 
 static void log_step(FILE *appended, int written, int *mapped, int step)
