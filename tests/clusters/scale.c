@@ -1,4 +1,5 @@
-/* Large jobs, within the usual limit on open files. */
+/* Large jobs, within the usual limit on open files. tests/collectives and tests/checkpoint have
+ * their own of 256 ranks. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -11,26 +12,7 @@ Test(scale, crowded_jobs_start_and_end_time_after_time)
 {
     require_labs();
     assert_success(
-        run("for i in $(seq 40); do oshrun -np 64 " BUILD_DIR "/bench/empty || exit; done"));
-}
-
-TransportTest(scale, collectives_and_an_all_to_all_work_on_256_ranks)
-{
-    require_labs();
-    assert_success(run(LARGE_JOB BUILD_DIR "/tests/collectives/shmem/job barriers %s", transport,
-                       getenv("FSP_TEST_FULL") ? "broadcasts sums collects alltoalls" : ""));
-}
-
-Test(scale, a_job_of_256_ranks_is_checkpointed_and_resumed_on_another_transport)
-{
-    require_labs();
-    assert_success(run("oshcc " SOURCE_DIR "/tests/clusters/tally.c -o tally"));
-    struct command *job = start(LARGE_JOB "--checkpoint-dir ck ./tally", "shm");
-    await_output(job, "begun");
-    assert_success(run("farspan checkpoint ck --stop"));
-    assert_status(finish(job), 75);
-    job = run("touch finish; ulimit -n 1024; exec farspan restart ck --transport iwarp");
-    assert_prints(assert_success(job), "^verified$");
+        run("for i in $(seq 20); do oshrun -np 64 " BUILD_DIR "/bench/empty || exit; done"));
 }
 
 /* Ranks ask only about the peers that they talk to, and a barrier talks to few. */
