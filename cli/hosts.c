@@ -126,7 +126,7 @@ static void close_gaps(char *text)
 
 static enum fsp_status parse_entry(char *text, struct fsp_hosts *hosts)
 {
-    struct listing entry = {0};
+    struct listing entry = {.name = ""};
     close_gaps(text);
     if (!*text)
         return FSP_OK;
