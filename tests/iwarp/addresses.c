@@ -27,7 +27,8 @@ static struct fsp_ip_list list_of(uint64_t stack, const char *words)
 static const char *text_of(const struct fsp_ip_list *list)
 {
     static char text[1024];
-    int used = *text = 0;
+    int used = 0;
+    *text = '\0';
     for (size_t i = 0; i < list->count; i++)
         used += sprintf(text + used, "%s%s", i ? " " : "", fsp_ip_text(&list->ips[i]).text);
     return text;
