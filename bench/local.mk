@@ -1,6 +1,6 @@
 # The micro-benchmarks, and the script that compares them with a peer's. None is installed.
-noinst_PROGRAMS += bench/empty bench/hoard bench/idle bench/limits bench/shmem-bench
-noinst_PROGRAMS += bench/collectives bench/empty bench/idle bench/limits bench/shmem-bench
+noinst_PROGRAMS += bench/collectives bench/empty bench/hoard bench/idle bench/limits \
+	bench/shmem-bench
 BENCH_LINK_FLAGS = $(AM_LDFLAGS) -no-install
 
 bench_collectives_SOURCES = bench/collectives.c bench/bench.h
@@ -24,14 +24,13 @@ bench_shmem_bench_SOURCES = bench/shmem-bench.c bench/bench.h
 bench_shmem_bench_LDADD = libfarspan.la
 bench_shmem_bench_LDFLAGS = $(BENCH_LINK_FLAGS)
 
-EXTRA_DIST += bench/checkpoint-cost bench/compare \
 noinst_PROGRAMS += bench/verbs-probe
 bench_verbs_probe_SOURCES = bench/verbs-probe.c bench/bench.h
 bench_verbs_probe_LDADD = libfarspan.la
 bench_verbs_probe_LDFLAGS = $(BENCH_LINK_FLAGS)
 EXTRA_DIST += bench/rdma-cases.sh
 
-EXTRA_DIST += bench/compare \
+EXTRA_DIST += bench/checkpoint-cost bench/compare \
 	bench/comparison/__init__.py \
 	bench/comparison/commands.py \
 	bench/comparison/figures.py \
