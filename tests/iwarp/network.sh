@@ -172,7 +172,7 @@ a_cut_in_a_resting_job_ends_it() {
 a_dead_host_ends_the_job() {
     FARSPAN_PEER_TIMEOUT=3s start_long_job exchange_until_stopped
     ip link set node1 nomaster
-    ip netns pids node1 | xargs kill -KILL
+    ip netns pids node1 | xargs kill -KILL || true # some die with their launcher first
     ! wait "${launchers[0]}" || false
     grep -Eq 'rank 1.*node1|node1.*rank 1' node0.out
     [[ -z $(ip netns pids node0) ]]
