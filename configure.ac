@@ -47,6 +47,17 @@ AC_DEFINE_UNQUOTED([HAVE_PMIX], [$have_pmix], [Whether the PMIx agent is built.]
 AM_CONDITIONAL([HAVE_PMIX], [test $have_pmix = 1])
 AS_IF([test $have_pmix = 1], [other_protocols=" PMIx"])
 
+AC_ARG_WITH([xen], [AS_HELP_STRING([--without-xen], [leave out the xen transport])],
+            [], [with_xen=check])
+have_xen=0
+AS_IF([test "$with_xen" != no],
+      [PKG_CHECK_MODULES([XEN], [xengnttab xenevtchn xenstore], [have_xen=1],
+         [AS_IF([test "$with_xen" = yes],
+                [AC_MSG_ERROR([the Xen libraries are missing; install libxen-dev])])])])
+AC_DEFINE_UNQUOTED([HAVE_XEN], [$have_xen], [Whether the xen module is built.])
+AM_CONDITIONAL([HAVE_XEN], [test $have_xen = 1])
+AS_IF([test $have_xen = 1], [module_transports="$module_transports xen"])
+
 PKG_CHECK_MODULES([CRITERION], [criterion], [have_criterion=yes], [have_criterion=no])
 AM_CONDITIONAL([HAVE_CRITERION], [test "$have_criterion" = yes])
 

@@ -33,8 +33,8 @@ enum fsp_status fsp_am_open(const struct fsp_am_job *job)
     }
     job->publish(&card);
     job->barrier();
-    fsp_spinning_hurts =
-        job->oversubscribed || fsp_conduits.networked || (fsp_conduits.count > 0 && !job->one_host);
+    fsp_spinning_hurts = job->oversubscribed || fsp_conduits.networked ||
+                         (fsp_conduits.count > 0 && job->ranks_on_host != job->size);
     fsp_gate_open(job->size);
     fsp_wake_waiters();
     return FSP_OK;

@@ -27,7 +27,7 @@ struct fsp_card {
 struct fsp_am_job {
     uint32_t rank;
     uint32_t size;
-    bool one_host;
+    uint32_t ranks_on_host; /* 0 if unknown */
     bool oversubscribed;
     uint8_t secret[FSP_SECRET_SIZE];
     void (*publish)(const struct fsp_card *card);

@@ -79,7 +79,8 @@ static void describe_job(const struct fsp_am_job *job)
     host = (struct fsp_conduit_host){
         .rank = job->rank,
         .size = job->size,
-        .one_host = job->one_host,
+        .ranks_on_host = job->ranks_on_host,
+        .one_host = job->ranks_on_host == job->size,
         .segments = fsp_segments,
         .settings = &fsp_settings,
         .deliver = fsp_receive,
@@ -103,7 +104,7 @@ enum fsp_status fsp_conduits_open(const struct fsp_am_job *job, struct fsp_card 
     for (uint32_t i = 0; i < list.count; i++) {
         if (open_one(list.ops[i], card) != FSP_OK)
             add_reason(&reasons, list.ops[i]->name, fsp_reason());
-        else if (job->one_host && fsp_conduits.open[fsp_conduits.count - 1]->ops->map)
+        else if (host.one_host && fsp_conduits.open[fsp_conduits.count - 1]->ops->map)
             break; /* it reaches everyone */
     }
     return fsp_conduits.count > 0 ? FSP_OK : fsp_fail(FSP_FAILED, "%s", reasons.text);

@@ -8,14 +8,12 @@
 #include "conduit/iwarp/iwarp.h"
 #include "conduit/shm/shm.h"
 #include "conduit/verbs/verbs.h"
+#include "conduit/xen/xen.h"
 
 #define SEPARATORS ", \t\r\n"
 
 static const struct fsp_conduit_ops *const built[] = {
-    &fsp_shm_ops,
-    &fsp_ud_ops,
-    &fsp_rc_ops,
-    &fsp_iwarp_ops,
+    &fsp_shm_ops, &fsp_xen_ops, &fsp_ud_ops, &fsp_rc_ops, &fsp_iwarp_ops,
 };
 
 static bool is_named(const char *name, const char *word, size_t length)
@@ -68,7 +66,7 @@ static bool suits(const struct fsp_conduit_ops *ops, const struct fsp_conduit_ho
 {
     if (ops == &fsp_ud_ops && job->size < FSP_UD_JOB_SIZE)
         return false;
-    return !job->one_host || (ops != &fsp_ud_ops && ops != &fsp_rc_ops);
+    return !job->one_host || (ops != &fsp_xen_ops && ops != &fsp_ud_ops && ops != &fsp_rc_ops);
 }
 
 void fsp_transports_narrow(struct fsp_transport_list *list, const struct fsp_conduit_host *job)

@@ -69,7 +69,7 @@ enum fsp_status fsp_local_socket_send(int fd, const struct fsp_local_name *to,
     return fsp_fail(FSP_FAILED, "cannot send on a local socket: %m");
 }
 
-/* Takes the descriptors, and returns whether the sender is this user. */
+/* Takes the descriptors, and returns whether the sender is this user or root. */
 static bool read_control(struct msghdr *message, struct fsp_local_datagram *datagram)
 {
     bool is_ours = false;
@@ -77,7 +77,7 @@ static bool read_control(struct msghdr *message, struct fsp_local_datagram *data
         if (part->cmsg_type == SCM_CREDENTIALS) {
             struct ucred sender;
             memcpy(&sender, CMSG_DATA(part), sizeof sender);
-            is_ours = sender.uid == getuid();
+            is_ours = sender.uid == getuid() || sender.uid == 0;
         } else if (part->cmsg_type == SCM_RIGHTS) {
             const size_t size = FSP_MIN(part->cmsg_len - CMSG_LEN(0), sizeof datagram->fds);
             datagram->fd_count = size / sizeof(int);

@@ -30,7 +30,7 @@ enum fsp_status fsp_local_socket_send(int fd, const struct fsp_local_name *to,
 
 /* Receives a datagram of exactly `datagram->length` bytes; its descriptors are the caller's to
  * close. FSP_AGAIN if there is none, and FSP_INVALID after dropping one that has another length
- * or comes from another user. */
+ * or comes from another user than this one or root. */
 enum fsp_status fsp_local_socket_receive(int fd, struct fsp_local_datagram *datagram);
 
 void fsp_local_datagram_close_fds(struct fsp_local_datagram *datagram);

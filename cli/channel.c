@@ -7,11 +7,14 @@
 #include <sodium.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/queue.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/settings.h"
+#include "cli/endpoint.h"
 
 struct greeting {
     char magic[16]; /* the protocol's version, and which end this is */
@@ -48,7 +51,10 @@ struct fsp_channel {
 
     size_t received;
     uint8_t input[4 * MOST_BOX];
+    LIST_ENTRY(fsp_channel) next;
 };
+
+static LIST_HEAD(, fsp_channel) open_channels;
 
 static uint8_t *extend_queue(struct fsp_channel *channel, size_t length)
 {
@@ -71,6 +77,7 @@ struct fsp_channel *fsp_channel_open(int fd, bool accepted, const char *secret)
         fsp_fatal("cannot start libsodium");
     struct fsp_channel *channel = fsp_allocate(sizeof *channel);
     *channel = (struct fsp_channel){.fd = fd, .accepted = accepted, .secret = secret};
+    LIST_INSERT_HEAD(&open_channels, channel, next);
     memcpy(channel->greeting.magic, magics[accepted], sizeof channel->greeting.magic);
     crypto_kx_keypair(channel->greeting.public_key, channel->private_key);
     queue_bytes(channel, &channel->greeting, sizeof channel->greeting);
@@ -83,10 +90,18 @@ void fsp_channel_close(struct fsp_channel *channel)
     if (!channel)
         return;
     fsp_channel_flush(channel);
+    LIST_REMOVE(channel, next);
     close(channel->fd);
     free(channel->queue);
     sodium_memzero(channel, sizeof *channel);
     free(channel);
+}
+
+void fsp_channels_suspend_timeout(bool suspended)
+{
+    const struct fsp_channel *channel = NULL;
+    LIST_FOREACH(channel, &open_channels, next)
+        fsp_endpoint_set_timeout(channel->fd, suspended ? 0 : fsp_settings.peer_timeout);
 }
 
 int fsp_channel_fd(const struct fsp_channel *channel)

@@ -35,6 +35,9 @@ struct fsp_channel *fsp_channel_open(int fd, bool accepted, const char *secret);
 void fsp_channel_close(struct fsp_channel *channel);
 int fsp_channel_fd(const struct fsp_channel *channel);
 
+/* Suspends FARSPAN_PEER_TIMEOUT on all open channels, or brings it back. */
+void fsp_channels_suspend_timeout(bool suspended);
+
 /* Whether fsp_channel_receive has heard the greeting, without which nothing can be sent. */
 bool fsp_channel_is_ready(const struct fsp_channel *channel);
 

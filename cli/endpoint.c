@@ -101,20 +101,24 @@ enum fsp_status fsp_endpoint_listen(const struct fsp_endpoint *endpoint, int *fd
 }
 
 /* The kernel answers the probes, so a launcher that is stopped or starved is not taken for dead. */
-static int watch_for_silence(int fd)
+void fsp_endpoint_set_timeout(int fd, int64_t timeout)
 {
     enum {
         PROBES = 10,
         LONGEST_INTERVAL = 3600
     };
-    const int64_t seconds = fsp_settings.peer_timeout / PROBES / FSP_SECOND;
-    const int64_t interval = FSP_MAX(FSP_MIN(seconds, LONGEST_INTERVAL), 1);
+    const int64_t interval = FSP_MAX(FSP_MIN(timeout / PROBES / FSP_SECOND, LONGEST_INTERVAL), 1);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, interval);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, interval);
+    set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, timeout / FSP_MILLISECOND);
+    set_option(fd, SOL_SOCKET, SO_KEEPALIVE, timeout > 0);
+}
+
+static int watch_for_silence(int fd)
+{
     if (fd >= 0) {
         set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
-        set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, interval);
-        set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, interval);
-        set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, fsp_settings.peer_timeout / FSP_MILLISECOND);
-        set_option(fd, SOL_SOCKET, SO_KEEPALIVE, fsp_settings.peer_timeout > 0);
+        fsp_endpoint_set_timeout(fd, fsp_settings.peer_timeout);
     }
     return fd;
 }

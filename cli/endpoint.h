@@ -18,6 +18,9 @@ enum fsp_status fsp_endpoint_resolve(const struct fsp_endpoint *endpoint, struct
 
 enum fsp_status fsp_endpoint_listen(const struct fsp_endpoint *endpoint, int *fd);
 
+/* Makes a connection fail after so much silence, or never if that is 0. */
+void fsp_endpoint_set_timeout(int fd, int64_t timeout);
+
 /* These two return a socket that fails after FARSPAN_PEER_TIMEOUT of silence, or -1. */
 int fsp_endpoint_accept(int listener);
 int fsp_endpoint_begin_connect(const struct sockaddr *address, socklen_t length);

@@ -24,6 +24,7 @@ cli_farspan_SOURCES = \
 	cli/install.c cli/install.h \
 	cli/launch.c cli/launch.h \
 	cli/main.c \
+	cli/migrate.c \
 	cli/nodes.c cli/nodes.h \
 	cli/options.c cli/options.h \
 	cli/output.c cli/output.h \

@@ -24,6 +24,7 @@ static const struct command commands[] = {
     {"checkpoint", fsp_command_checkpoint, "Checkpoint a running job, and stop it if asked"},
     {"restart", fsp_command_restart, "Resume a job from its newest whole checkpoint"},
     {"inspect", fsp_command_inspect, "List and verify the checkpoints in a folder"},
+    {"migrate", fsp_command_migrate, "Prepare the jobs in a Xen guest for its move, or end that"},
     {"info", fsp_command_info, "Show the version, the transports and every setting"},
     {0},
 };

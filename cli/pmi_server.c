@@ -13,6 +13,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "cli/channel.h"
 #include "cli/pmi_wire.h"
 
 struct client {
@@ -255,6 +256,11 @@ static void answer(struct fsp_pmi_server *server, struct client *client,
         if (request->is_last && server->relay->leave)
             server->relay->leave(server->relay);
         reply(server, client, "cmd=finalize_ack rc=0\n");
+        break;
+    case FSP_PMI_SUSPEND_TIMEOUT:
+    case FSP_PMI_RESUME_TIMEOUT:
+        fsp_channels_suspend_timeout(request->command == FSP_PMI_SUSPEND_TIMEOUT);
+        reply(server, client, "cmd=timeout_result rc=0\n");
         break;
     case FSP_PMI_ABORT:
         enter_phase(client, FSP_PMI_ABORTED);

@@ -15,6 +15,8 @@ static const char *const command_names[] = {
     [FSP_PMI_BARRIER_IN] = "barrier_in",
     [FSP_PMI_FINALIZE] = "finalize",
     [FSP_PMI_ABORT] = "abort",
+    [FSP_PMI_SUSPEND_TIMEOUT] = "suspend_timeout",
+    [FSP_PMI_RESUME_TIMEOUT] = "resume_timeout",
 };
 
 static enum fsp_status parse_command(const char *name, enum fsp_pmi_command *command)

@@ -24,6 +24,9 @@ enum fsp_pmi_command {
     FSP_PMI_BARRIER_IN,
     FSP_PMI_FINALIZE,
     FSP_PMI_ABORT,
+    /* Our additions: for the time that a guest is being moved. */
+    FSP_PMI_SUSPEND_TIMEOUT,
+    FSP_PMI_RESUME_TIMEOUT,
 };
 
 struct fsp_pmi_request {

@@ -66,7 +66,8 @@ struct fsp_conduit;
 struct fsp_conduit_host {
     uint32_t rank;
     uint32_t size;
-    bool one_host; /* every rank is known to run here, so listen on loopback only */
+    uint32_t ranks_on_host; /* 0 if the launcher does not say */
+    bool one_host;          /* every rank is known to run here, so listen on loopback only */
     uint8_t secret[FSP_SECRET_SIZE]; /* new each time the job opens its conduits */
     const struct fsp_segment *segments;
     const struct fsp_settings *settings;

@@ -26,6 +26,7 @@ AM_CPPFLAGS += -DCONFIGURED_MODULE_DIR='"$(moduledir)"' \
 	-DMODULES_FROM_BINDIR='"$(MODULES_FROM_BINDIR)"'
 
 include conduit/verbs/local.mk
+include conduit/xen/local.mk
 
 libfsp_la_SOURCES += \
 	conduit/iwarp/connection.c \

@@ -176,6 +176,12 @@ size_t fsp_bootstrap_get(uint32_t rank, const char *name, void *value, size_t ca
     return length;
 }
 
+void fsp_bootstrap_suspend_timeout(bool suspended)
+{
+    if (is_ours())
+        ask("timeout_result", fsp_pmi_format("cmd=%s_timeout", suspended ? "suspend" : "resume"));
+}
+
 void fsp_bootstrap_next_epoch(void)
 {
     epoch++;

@@ -49,6 +49,9 @@ void fsp_bootstrap_barrier(void);
 /* Returns the length of `rank`'s value. */
 size_t fsp_bootstrap_get(uint32_t rank, const char *name, void *value, size_t capacity);
 
+/* While a guest is away, the launchers must not take their silent partners for dead either. */
+void fsp_bootstrap_suspend_timeout(bool suspended);
+
 /* Makes every name new again. All ranks call it at the same point. */
 void fsp_bootstrap_next_epoch(void);
 

@@ -9,6 +9,7 @@
 
 enum fsp_duty_id {
     FSP_DUTY_CHECKPOINT,
+    FSP_DUTY_MIGRATION,
     FSP_DUTY_COUNT,
 };
 

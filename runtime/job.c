@@ -19,6 +19,7 @@
 #include "runtime/ending.h"
 #include "runtime/heap.h"
 #include "runtime/heap_segment.h"
+#include "runtime/migration.h"
 #include "runtime/statics.h"
 #include "runtime/team.h"
 
@@ -72,7 +73,7 @@ static enum fsp_status open_conduits(const struct terms *terms)
     struct fsp_am_job job = {
         .rank = fsp_launch.rank,
         .size = fsp_launch.size,
-        .one_host = fsp_launch.ranks_on_host == fsp_launch.size,
+        .ranks_on_host = fsp_launch.ranks_on_host,
         .oversubscribed = is_oversubscribed(),
         .publish = publish_card,
         .barrier = fsp_bootstrap_barrier,
@@ -126,6 +127,7 @@ static enum fsp_status start(size_t least_heap_size)
     fsp_heap_start();
     fsp_teams_start();
     fsp_checkpoint_start();
+    fsp_migration_start();
     return open_conduits(&terms);
 }
 
@@ -149,6 +151,7 @@ void fsp_job_finish(const char *call)
     fsp_coordinator_stop();
     fsp_checkpoint_finish();
     fsp_am_close();
+    fsp_migration_finish();
     fsp_job_state = FSP_JOB_FINISHED;
     if (fsp_settings.stats)
         fsp_traffic_report();
@@ -224,6 +227,7 @@ static void in_child(void)
     fsp_job_state = FSP_JOB_FORKED;
     fsp_gate_forsake();
     fsp_checkpoint_forsake();
+    fsp_migration_finish();
     fsp_heap_segment_make_private();
     fsp_on_fatal(NULL);
 }

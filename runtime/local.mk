@@ -9,6 +9,7 @@ libfsp_la_SOURCES += \
 	runtime/launchers.c runtime/launchers.h \
 	runtime/lock.c runtime/lock.h \
 	runtime/mail.c runtime/mail.h \
+	runtime/migration.c runtime/migration.h runtime/migration_request.h \
 	runtime/pmi_client.c runtime/pmi_client.h \
 	runtime/ranges.c runtime/ranges.h \
 	runtime/services.h \

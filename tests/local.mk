@@ -40,4 +40,5 @@ include tests/examples/local.mk
 include tests/nas/local.mk
 include tests/shmem/local.mk
 include tests/verbs/local.mk
+include tests/xen/local.mk
 endif

@@ -21,6 +21,7 @@
 #include "runtime/collectives/collectives.h"
 #include "runtime/coordinator.h"
 #include "runtime/job.h"
+#include "runtime/migration.h"
 
 /* How often rank 0 looks for requests from other hosts, and tells a command how far it is. */
 #define LOOK_INTERVAL FSP_SECOND
@@ -129,7 +130,8 @@ static enum fsp_status revive(void)
 {
     announced = false;
     duty.fd = -1;
-    return fsp_coordinator_revive(FSP_DUTY_CHECKPOINT, PETITION_SIGTERM);
+    FSP_TRY(fsp_coordinator_revive(FSP_DUTY_CHECKPOINT, PETITION_SIGTERM));
+    return fsp_migration_revive();
 }
 
 static void perform(const void *bytes)

@@ -23,6 +23,7 @@
 #include "runtime/coordinator.h"
 #include "runtime/ending.h"
 #include "runtime/job.h"
+#include "runtime/migration.h"
 #include "runtime/sharing.h"
 
 struct attempt {
@@ -34,7 +35,7 @@ struct attempt {
     struct fsp_path previous;
     struct fsp_image_segment segments[FSP_SEGMENT_COUNT];
     struct fsp_image_range *aliases;
-    int omitted[4];
+    int omitted[6];
     struct fsp_image_request request;
     struct fsp_image_outcome outcome;
 };
@@ -66,8 +67,10 @@ static enum fsp_status prepare_image(struct attempt *attempt, struct fsp_image_p
         attempt->segments[id] =
             (struct fsp_image_segment){segment->base, segment->size, segment->fd};
     }
+    const struct fsp_migration_descriptors migration = fsp_migration_descriptors();
     const int omitted[FSP_COUNT_OF(attempt->omitted)] = {
-        fsp_launch.fd, tenancy->lock, tenancy->watch, fsp_coordinator_descriptor()};
+        fsp_launch.fd,      tenancy->lock,  tenancy->watch, fsp_coordinator_descriptor(),
+        migration.listener, migration.asker};
     memcpy(attempt->omitted, omitted, sizeof omitted);
     const bool incremental = tenancy->latest && fsp_settings.checkpoint_incremental;
     attempt->request = (struct fsp_image_request){

@@ -15,7 +15,8 @@ static const char usage[] =
     "Usage: conform TRANSPORT [--ranks N] [--rank R --meet FOLDER] [--light] [CASE]...\n"
     "  --ranks N      how many ranks: 3, or 2 with --meet\n"
     "  --rank R       be only this rank, perhaps on a host of its own, and meet the others\n"
-    "  --meet FOLDER  through files in this folder, which must start empty\n"
+    "  --meet FOLDER  through files in this folder, which must start empty;\n"
+    "                 `-` means through a socket on standard input, for two ranks\n"
     "  --light        repeat less and move less, for a slow wire\n"
     "  CASE           run only this case; -CASE after `--` leaves it out\n";
 

@@ -1,4 +1,5 @@
-/* How the ranks of the conformance suite meet without a conduit: through files in one folder. */
+/* How the ranks of the conformance suite meet without a conduit: through files in one folder,
+ * or, if that is "-" and they are two, through a socket on standard input. */
 #pragma once
 
 #include <stdbool.h>

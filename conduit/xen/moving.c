@@ -1,0 +1,44 @@
+/* The mark is a file in memory: it travels with the guest, as xenstore does not, and a reboot
+ * clears it. */
+#include "conduit/xen/moving.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct path {
+    char text[48];
+};
+
+static struct path mark_of(uid_t user)
+{
+    struct path path;
+    snprintf(path.text, sizeof path.text, "/dev/shm/farspan-moving-%u", user);
+    return path;
+}
+
+/* Anyone can create a file there, so the name alone proves nothing. */
+static bool has_marked(uid_t user)
+{
+    struct stat about;
+    return lstat(mark_of(user).text, &about) == 0 && about.st_uid == user;
+}
+
+bool fsp_guest_is_moving(void)
+{
+    return has_marked(0) || has_marked(geteuid());
+}
+
+enum fsp_status fsp_guest_mark_moving(bool moving)
+{
+    const struct path path = mark_of(geteuid());
+    if (moving && has_marked(geteuid()))
+        return FSP_OK;
+    if (unlink(path.text) != 0 && errno != ENOENT)
+        return fsp_fail(FSP_FAILED, "cannot remove %s: %m", path.text);
+    if (moving && mknod(path.text, S_IFREG | 0644, 0) != 0)
+        return fsp_fail(FSP_FAILED, "cannot create %s: %m", path.text);
+    return FSP_OK;
+}

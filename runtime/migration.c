@@ -1,0 +1,173 @@
+/* The ranks keep no account of moves. Each time that they are asked, they look at their guests'
+ * marks, and the xen conduit stays closed in a guest that has one. */
+#include "runtime/migration.h"
+
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "am/transports.h"
+#include "base/clock.h"
+#include "base/local_service.h"
+#include "base/log.h"
+#include "conduit/shm/shm.h"
+#include "conduit/xen/moving.h"
+#include "conduit/xen/xen.h"
+#include "runtime/bootstrap.h"
+#include "runtime/coordinator.h"
+#include "runtime/job.h"
+#include "runtime/migration_request.h"
+
+/* Each rank adds these to a tally. */
+#define ASKED UINT64_C(1)
+#define MOVING (UINT64_C(1) << 32)
+
+static struct fsp_migration_descriptors descriptors = {-1, -1};
+static struct fsp_duty duty;
+static bool timeout_is_suspended;
+static int64_t usual_timeout;
+
+struct transports {
+    bool xen_by_name;
+    bool network;
+};
+
+static struct transports chosen_transports(void)
+{
+    struct fsp_transport_list list = {0};
+    struct transports chosen = {false, false};
+    fsp_transports_parse(fsp_settings.transport, &list);
+    for (uint32_t i = 0; i < list.count; i++) {
+        chosen.xen_by_name |= list.ops[i] == &fsp_xen_ops && i < list.named;
+        chosen.network |= list.ops[i] != &fsp_xen_ops && list.ops[i] != &fsp_shm_ops;
+    }
+    return chosen;
+}
+
+static enum fsp_status check_for_another_way(void)
+{
+    const struct transports chosen = chosen_transports();
+    if (chosen.network || !chosen.xen_by_name)
+        return FSP_OK;
+    return fsp_fail(FSP_UNSUPPORTED,
+                    "a job here has no transport to go on with; start it with `--transport "
+                    "xen,iwarp` or `auto`, not `%s`",
+                    fsp_settings.transport);
+}
+
+static void answer(const char *text)
+{
+    if (descriptors.asker < 0)
+        return;
+    send(descriptors.asker, text, strlen(text), MSG_NOSIGNAL | MSG_DONTWAIT);
+    close(descriptors.asker);
+    descriptors.asker = -1;
+    duty.fd = descriptors.listener;
+}
+
+static void suspend_timeout(bool suspended)
+{
+    if (suspended == timeout_is_suspended)
+        return;
+    if (suspended)
+        usual_timeout = fsp_settings.peer_timeout;
+    fsp_settings.peer_timeout = suspended ? 0 : usual_timeout;
+    fsp_bootstrap_suspend_timeout(suspended);
+    timeout_is_suspended = suspended;
+}
+
+static void perform(const void *order)
+{
+    (void)order;
+    struct fsp_tally tally =
+        fsp_tally_of(check_for_another_way(),
+                     (descriptors.asker >= 0 ? ASKED : 0) + (fsp_guest_is_moving() ? MOVING : 0));
+    fsp_coordinator_agree(&tally);
+    const bool moving = tally.sum >= MOVING;
+    if (moving && tally.status != FSP_OK) {
+        answer(tally.reason);
+        return;
+    }
+    if (tally.sum % MOVING > 0 || moving != timeout_is_suspended) {
+        fsp_am_close();
+        suspend_timeout(moving);
+        if (fsp_job_open_conduits() != FSP_OK)
+            fsp_fatal("%s", fsp_reason());
+    }
+    answer(FSP_MIGRATION_DONE);
+}
+
+static void take_request(void)
+{
+    uint8_t version = 0;
+    struct fsp_local_datagram request = {.data = &version, .length = sizeof version};
+    if (fsp_local_socket_receive(descriptors.listener, &request) != FSP_OK)
+        return;
+    if (request.fd_count != 1) {
+        fsp_local_datagram_close_fds(&request);
+        return;
+    }
+    descriptors.asker = request.fds[0];
+    duty.fd = -1;
+    if (version == FSP_MIGRATION_VERSION)
+        fsp_coordinator_petition(FSP_DUTY_MIGRATION, 1);
+    else
+        answer("a job here runs another version of Farspan; ask with that one");
+}
+
+static int64_t attend(uint32_t petitions)
+{
+    if (duty.fd >= 0)
+        take_request();
+    if (petitions == 0)
+        return FSP_FOREVER;
+    fsp_coordinator_order(FSP_DUTY_MIGRATION, "", 0);
+    return 0;
+}
+
+/* This comes before the conduits open, and the command sets the mark before it looks for ranks. So
+ * a job that is just starting either is asked or sees the mark. */
+static enum fsp_status listen_if_in_a_guest(void)
+{
+    descriptors = (struct fsp_migration_descriptors){-1, -1};
+    timeout_is_suspended = false;
+    if (fsp_xen_look_for_devices() == FSP_OK) {
+        const struct fsp_local_name name = fsp_local_service_name(FSP_MIGRATION_SERVICE);
+        FSP_TRY(fsp_local_socket_open(&name, &descriptors.listener));
+    }
+    duty = (struct fsp_duty){.attend = attend, .perform = perform, .fd = descriptors.listener};
+    fsp_coordinator_assign(FSP_DUTY_MIGRATION, &duty);
+    if (descriptors.listener >= 0 && fsp_guest_is_moving())
+        fsp_coordinator_petition(FSP_DUTY_MIGRATION, 1);
+    return FSP_OK;
+}
+
+/* A job within one guest moves with it, and needs no thread for that. */
+void fsp_migration_start(void)
+{
+    const bool may_use_xen = fsp_launch.ranks_on_host != fsp_launch.size ||
+                             fsp_settings.checkpoint_dir || chosen_transports().xen_by_name;
+    if (may_use_xen && listen_if_in_a_guest() != FSP_OK)
+        fsp_fatal("%s", fsp_reason());
+}
+
+void fsp_migration_finish(void)
+{
+    if (descriptors.listener >= 0)
+        close(descriptors.listener);
+    if (descriptors.asker >= 0)
+        close(descriptors.asker);
+    descriptors = (struct fsp_migration_descriptors){-1, -1};
+    if (timeout_is_suspended)
+        fsp_settings.peer_timeout = usual_timeout;
+}
+
+struct fsp_migration_descriptors fsp_migration_descriptors(void)
+{
+    return descriptors;
+}
+
+enum fsp_status fsp_migration_revive(void)
+{
+    return listen_if_in_a_guest();
+}

@@ -1,0 +1,42 @@
+/* What a user sees on a host that is no Xen guest. */
+#include "tests/support/command.h"
+
+#include <criterion/criterion.h>
+#include <unistd.h>
+
+#define WHY_NOT "(not a Xen guest|built without the Xen libraries)"
+
+static void need_another_kind_of_host(void)
+{
+    if (access("/dev/xen", F_OK) == 0)
+        cr_skip_test("this host is a Xen guest");
+}
+
+TestSuite(off_xen, .init = need_another_kind_of_host);
+
+Test(off_xen, info_says_why_the_transport_is_not_usable)
+{
+    const char *info = assert_success(run("farspan info"))->out;
+    cr_assert(matches(info, "xen +not usable: [^\n]*" WHY_NOT), "%s", info);
+}
+
+Test(off_xen, a_job_that_names_it_says_why_it_cannot_start)
+{
+    assert_one_error(run("oshrun -np 2 --transport xen '%s/tests/xen/job' routes", BUILD_DIR),
+                     "xen: .*" WHY_NOT);
+}
+
+Test(off_xen, a_list_goes_on_to_the_next_transport)
+{
+    const struct command *job = assert_success(
+        run("oshrun -np 2 --transport xen,iwarp '%s/tests/xen/job' routes", BUILD_DIR));
+    cr_assert_str_eq(job->out, "self iwarp\n");
+    cr_assert_str_empty(job->err);
+}
+
+Test(off_xen, migrate_says_that_it_has_nothing_to_do_with_this_host)
+{
+    assert_one_error(run("farspan migrate prepare"), WHY_NOT);
+    assert_one_error(run("farspan migrate"), "takes `prepare` or `done`");
+    assert_one_error(run("farspan migrate begin"), "takes `prepare` or `done`");
+}
