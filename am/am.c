@@ -5,6 +5,7 @@
 
 #include "am/client.h"
 #include "am/contexts.h"
+#include "am/meter.h"
 #include "am/progress.h"
 #include "am/route.h"
 #include "am/tickets.h"
@@ -35,6 +36,7 @@ enum fsp_status fsp_am_open(const struct fsp_am_job *job)
     job->barrier();
     fsp_spinning_hurts = job->oversubscribed || fsp_conduits.networked ||
                          (fsp_conduits.count > 0 && job->ranks_on_host != job->size);
+    fsp_meter_note_open();
     fsp_gate_open(job->size);
     fsp_wake_waiters();
     return FSP_OK;
@@ -66,6 +68,7 @@ static void drain(void)
 /* A handler's reply is sent after its rank may have drained, so it takes two rounds. */
 void fsp_am_close(void)
 {
+    fsp_meter_note_closing();
     fsp_gate_close();
     fsp_progress_add_sleeper();
     drain();

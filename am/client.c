@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "am/am.h"
+#include "am/meter.h"
 #include "am/progress.h"
 #include "am/rma.h"
 #include "am/route.h"
@@ -176,6 +177,7 @@ static bool try_to_send(struct fsp_context *context, uint32_t rank, const struct
 static void send(struct fsp_context *context, uint32_t rank, enum fsp_record_kind kind,
                  const struct fsp_message *message, uint16_t cost)
 {
+    fsp_meter_note(FSP_TRAFFIC_MESSAGE, rank, message->is_long ? 0 : message->length);
     if (message->is_long)
         fsp_put(context, (struct fsp_remote){rank, message->segment, message->offset},
                 message->payload, message->length);
@@ -204,7 +206,8 @@ void fsp_client_request(struct fsp_context *context, uint32_t rank,
                         const struct fsp_message *message)
 {
     const uint16_t cost = (uint16_t)(1 + (message->is_long ? 0 : message->length / BYTES_PER_COST));
-    for (struct fsp_wait wait = {0}; !try_to_spend(&accounts[rank], cost);)
+    for (struct fsp_wait wait = {.awaited = fsp_awaiting_rank(rank)};
+         !try_to_spend(&accounts[rank], cost);)
         fsp_wait_step(&wait);
     send(context, rank, FSP_RECORD_REQUEST, message, cost);
 }

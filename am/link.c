@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "am/message.h"
+#include "am/meter.h"
+#include "am/traffic.h"
 #include "base/log.h"
 
 #define HEADER_SIZE sizeof(struct fsp_packet_header)
@@ -48,6 +50,8 @@ struct fsp_link *fsp_link_create(uint32_t rank, struct fsp_conduit *conduit)
     link->rank = rank;
     link->packet_limit = (uint32_t)fsp_align_down(conduit->packet_limit, FSP_RECORD_ALIGNMENT);
     STAILQ_INIT(&link->queue);
+    if (fsp_meter)
+        fsp_meter_note_transport(rank, fsp_traffic_name(conduit));
     fsp_links[rank] = link;
     return link;
 }

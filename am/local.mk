@@ -10,9 +10,11 @@ libfsp_la_SOURCES += \
 	am/direct.h \
 	am/format.h \
 	am/gate.c am/gate.h \
+	am/inquiry.c am/inquiry.h am/inquiry_wire.h \
 	am/lane.c am/lane.h \
 	am/link.c am/link.h \
 	am/message.h \
+	am/meter.c am/meter.h \
 	am/pack.h \
 	am/progress.c am/progress.h \
 	am/receive.c am/receive.h \

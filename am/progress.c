@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "am/contexts.h"
+#include "am/inquiry.h"
 #include "am/link.h"
 #include "am/wait.h"
 #include "base/clock.h"
@@ -33,6 +34,7 @@ enum state {
 enum descriptor {
     DOORBELL,
     LIFELINE,
+    INQUIRIES,
     FIRST_CONDUIT,
 };
 
@@ -143,6 +145,8 @@ static void sleep_for(int64_t duration, bool watching_conduits)
         return;
     if (descriptors[LIFELINE].revents)
         fsp_conduits.job.hung_up();
+    if (descriptors[INQUIRIES].revents)
+        fsp_inquiry_serve();
     eventfd_t rings;
     if (descriptors[DOORBELL].revents)
         eventfd_read(progress.doorbell, &rings);
@@ -232,6 +236,12 @@ static void *run(void *unused)
     return unused;
 }
 
+static void close_descriptors(void)
+{
+    close(progress.doorbell);
+    fsp_inquiry_close();
+}
+
 enum fsp_status fsp_progress_start(void)
 {
     progress.doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -240,6 +250,7 @@ enum fsp_status fsp_progress_start(void)
     progress.descriptors[DOORBELL] = (struct pollfd){.fd = progress.doorbell, .events = POLLIN};
     progress.descriptors[LIFELINE] =
         (struct pollfd){.fd = fsp_conduits.job.lifeline, .events = POLLRDHUP};
+    progress.descriptors[INQUIRIES] = (struct pollfd){.fd = fsp_inquiry_open(), .events = POLLIN};
     for (uint32_t i = 0; i < fsp_conduits.count; i++)
         progress.descriptors[FIRST_CONDUIT + i] =
             (struct pollfd){.fd = fsp_conduits.open[i]->fd, .events = POLLIN};
@@ -249,7 +260,7 @@ enum fsp_status fsp_progress_start(void)
 
     const enum fsp_status status = fsp_thread_start(&progress.thread, "fsp-progress", run, NULL);
     if (status != FSP_OK)
-        close(progress.doorbell);
+        close_descriptors();
     return status;
 }
 
@@ -258,5 +269,5 @@ void fsp_progress_stop(void)
     progress.stopping = true;
     eventfd_write(progress.doorbell, 1);
     pthread_join(progress.thread, NULL);
-    close(progress.doorbell);
+    close_descriptors();
 }

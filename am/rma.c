@@ -4,6 +4,7 @@
 
 #include "am/am.h"
 #include "am/copy.h"
+#include "am/meter.h"
 #include "am/route.h"
 #include "am/tickets.h"
 #include "am/transfer.h"
@@ -140,12 +141,14 @@ FSP_INLINE bool try_to_pack_put(struct fsp_context *context, struct fsp_remote t
 void fsp_put_start(struct fsp_context *context, struct fsp_remote to, const void *from,
                    size_t length, struct fsp_counter *done)
 {
+    fsp_meter_note(FSP_TRAFFIC_PUT, to.rank, length);
     if (!try_to_pack_put(context, to, from, length))
         start_put(context, to, from, length, done);
 }
 
 void fsp_put(struct fsp_context *context, struct fsp_remote to, const void *from, size_t length)
 {
+    fsp_meter_note(FSP_TRAFFIC_PUT, to.rank, length);
     if (try_to_pack_put(context, to, from, length))
         return;
     struct fsp_counter done = {0};
@@ -202,6 +205,7 @@ static bool get_over_lane(struct operation *get, struct fsp_lane *lane)
 
 static void start_get(struct fsp_context *context, struct operation get)
 {
+    fsp_meter_note(FSP_TRAFFIC_GET, get.place.rank, get.length);
     if (get.length > 0)
         issue(context, get, get_directly, get_over_lane);
 }
@@ -269,6 +273,7 @@ static FSP_NOINLINE void start_atomic(struct fsp_context *context, struct operat
 void fsp_atomic_post(struct fsp_context *context, struct fsp_remote word,
                      const struct fsp_atomic *atomic)
 {
+    fsp_meter_note(FSP_TRAFFIC_ATOMIC, word.rank, atomic->width);
     const struct fsp_outgoing out = atomic_record(word, atomic);
     if (!fsp_route_try_to_pack(context, word.rank, &out))
         start_atomic(context, (struct operation){.place = word, .atomic = atomic});
@@ -277,6 +282,7 @@ void fsp_atomic_post(struct fsp_context *context, struct fsp_remote word,
 void fsp_atomic_fetch_start(struct fsp_context *context, struct fsp_remote word,
                             const struct fsp_atomic *atomic, void *result, struct fsp_counter *done)
 {
+    fsp_meter_note(FSP_TRAFFIC_ATOMIC, word.rank, atomic->width);
     start_atomic(context, (struct operation){
                               .place = word, .local = result, .atomic = atomic, .done = done});
 }
@@ -286,6 +292,7 @@ uint64_t fsp_atomic_fetch(struct fsp_context *context, struct fsp_remote word,
 {
     struct fsp_counter done = {0};
     uint64_t old = 0;
+    fsp_meter_note(FSP_TRAFFIC_ATOMIC, word.rank, atomic->width);
     start_atomic(context, (struct operation){.place = word,
                                              .local = (char *)&old,
                                              .atomic = atomic,

@@ -4,29 +4,39 @@
 #include <stdlib.h>
 
 #include "am/conduits.h"
+#include "am/meter.h"
 #include "am/progress.h"
 #include "am/traffic.h"
 #include "base/log.h"
 
 struct fsp_mapping *fsp_mappings;
+struct fsp_mapping *fsp_route_mappings;
+
+static struct fsp_mapping *empty_mappings(void)
+{
+    const size_t size = fsp_size * sizeof(struct fsp_mapping);
+    struct fsp_mapping *mappings = aligned_alloc(_Alignof(struct fsp_mapping), size);
+    if (!mappings)
+        fsp_fatal("out of memory: cannot allocate %zu bytes", size);
+    return memset(mappings, 0, size);
+}
 
 void fsp_routes_open(void)
 {
-    const size_t size = fsp_size * sizeof *fsp_mappings;
-    fsp_mappings = aligned_alloc(_Alignof(struct fsp_mapping), size);
-    if (!fsp_mappings)
-        fsp_fatal("out of memory: cannot allocate %zu bytes", size);
-    memset(fsp_mappings, 0, size);
+    fsp_route_mappings = empty_mappings();
+    fsp_mappings = fsp_meter ? empty_mappings() : fsp_route_mappings;
     for (size_t segment = 0; segment < FSP_SEGMENT_COUNT; segment++)
-        fsp_mappings[fsp_rank].base[segment] = fsp_segments[segment].base;
+        fsp_route_mappings[fsp_rank].base[segment] = fsp_segments[segment].base;
     fsp_links_open(fsp_size);
 }
 
 void fsp_routes_close(void)
 {
     fsp_links_close();
-    free(fsp_mappings);
-    fsp_mappings = NULL;
+    if (fsp_mappings != fsp_route_mappings)
+        free(fsp_mappings);
+    free(fsp_route_mappings);
+    fsp_mappings = fsp_route_mappings = NULL;
 }
 
 struct fsp_link *fsp_route_find(uint32_t rank)
@@ -49,7 +59,7 @@ enum fsp_status fsp_route_map(struct fsp_link *link, enum fsp_segment_id segment
     const enum fsp_status status = conduit->ops->map(conduit, link->rank, segment, &base);
     fsp_wire_leave();
     if (status == FSP_OK)
-        fsp_mappings[link->rank].base[segment] = base;
+        fsp_route_mappings[link->rank].base[segment] = base;
     else if (status != FSP_AGAIN && status != FSP_UNSUPPORTED)
         fsp_fatal("%s: %s", conduit->ops->name, fsp_reason());
     return status;

@@ -4,6 +4,9 @@
 #include "am/lane.h"
 #include "am/wait.h"
 
+/* fsp_mappings, unless the meter runs: that is then another table, which stays empty. */
+extern FSP_HIDDEN struct fsp_mapping *fsp_route_mappings;
+
 void fsp_routes_open(void);
 void fsp_routes_close(void);
 
@@ -21,7 +24,7 @@ enum fsp_status fsp_route_map(struct fsp_link *link, enum fsp_segment_id segment
 /* Sets `*pointer` to `place`. FSP_AGAIN while connecting; FSP_UNSUPPORTED if it takes packets. */
 FSP_INLINE enum fsp_status fsp_route_direct(struct fsp_remote place, char **pointer)
 {
-    char *_Atomic *base = &fsp_mappings[place.rank].base[place.segment];
+    char *_Atomic *base = &fsp_route_mappings[place.rank].base[place.segment];
     if (!atomic_load_explicit(base, memory_order_relaxed)) {
         struct fsp_link *link = fsp_route_link(place.rank);
         if (!link->conduit->ops->map)

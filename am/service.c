@@ -2,6 +2,7 @@
 #include "am/service.h"
 
 #include "am/am.h"
+#include "am/meter.h"
 #include "am/progress.h"
 #include "am/route.h"
 
@@ -47,6 +48,7 @@ static bool try_to_send(uint32_t rank, const struct fsp_message *message, bool u
 
 void fsp_service_send(uint32_t rank, const struct fsp_message *message, bool urgent)
 {
+    fsp_meter_note(FSP_TRAFFIC_MESSAGE, rank, message->length);
     for (struct fsp_wait wait = {0};;) {
         fsp_gate_enter();
         const bool sent = try_to_send(rank, message, urgent);

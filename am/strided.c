@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "am/meter.h"
+
 FSP_INLINE void copy_each(char *to, const char *from, struct fsp_strides strides, size_t length)
 {
 #pragma GCC unroll 4
@@ -44,6 +46,7 @@ void fsp_put_strided(struct fsp_context *context, struct fsp_remote to, const vo
     const struct fsp_strides blocks = simplify(strides);
     char *there = fsp_direct_connect(to);
     if (there) {
+        fsp_meter_note(FSP_TRAFFIC_PUT, to.rank, blocks.count * blocks.length);
         copy_blocks(there, from, blocks);
         fsp_direct_end();
         return;
@@ -61,6 +64,7 @@ void fsp_get_strided(struct fsp_context *context, void *to, struct fsp_remote fr
     const struct fsp_strides blocks = simplify(strides);
     const char *there = fsp_direct_connect(from);
     if (there) {
+        fsp_meter_note(FSP_TRAFFIC_GET, from.rank, blocks.count * blocks.length);
         copy_blocks(to, there, blocks);
         fsp_direct_end();
         return;

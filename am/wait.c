@@ -5,6 +5,7 @@
 
 #include "am/client.h"
 #include "am/contexts.h"
+#include "am/inquiry.h"
 #include "am/lane.h"
 #include "am/progress.h"
 #include "base/clock.h"
@@ -53,12 +54,14 @@ FSP_INLINE bool poll(bool *crowded)
 bool fsp_poll(void)
 {
     bool crowded = false;
+    fsp_inquiry_check(NULL);
     return poll(&crowded);
 }
 
 void fsp_poll_idle(void)
 {
     bool crowded = false;
+    fsp_inquiry_check(NULL);
     if (!poll(&crowded) && crowded)
         sched_yield();
 }
@@ -95,10 +98,11 @@ static void back_off(struct fsp_wait *wait, bool crowded)
 void fsp_wait_step(struct fsp_wait *wait)
 {
     bool crowded = false;
+    fsp_inquiry_check(&wait->awaited);
     poll(&crowded);
     const uint32_t activity = atomic_load_explicit(&fsp_activity, memory_order_acquire);
     if (activity != wait->activity_seen)
-        *wait = (struct fsp_wait){.activity_seen = activity};
+        *wait = (struct fsp_wait){.activity_seen = activity, .awaited = wait->awaited};
     else
         back_off(wait, crowded);
 }

@@ -7,6 +7,29 @@
 
 #include "base/compiler.h"
 
+/* What `farspan status` says that a wait is for. A waiter may fill it in at any step. */
+struct fsp_awaited {
+    enum {
+        FSP_AWAITS_SOMETHING,
+        FSP_AWAITS_RANK,
+        FSP_AWAITS_WORD,
+    } kind;
+    union {
+        uint32_t rank;
+        const volatile void *word; /* in this rank's symmetric memory */
+    };
+};
+
+static inline struct fsp_awaited fsp_awaiting_rank(uint32_t rank)
+{
+    return (struct fsp_awaited){.kind = FSP_AWAITS_RANK, .rank = rank};
+}
+
+static inline struct fsp_awaited fsp_awaiting_word(const volatile void *word)
+{
+    return (struct fsp_awaited){.kind = FSP_AWAITS_WORD, .word = word};
+}
+
 /* Every wait has this form, holds no lock, and may be checkpointed at any step:
  *
  *     for (struct fsp_wait wait = {0}; !condition();)
@@ -17,6 +40,7 @@ struct fsp_wait {
     uint32_t activity_seen;
     int64_t began;   /* 0 until the clock has been read */
     int64_t elapsed; /* nanoseconds without traffic, roughly; callers may read it */
+    struct fsp_awaited awaited;
 };
 
 /* Sends open packs and serves the wire. As the wait grows it spins, then yields, then sleeps. A

@@ -1,4 +1,5 @@
 libfsp_la_SOURCES += \
+	base/call_site.c base/call_site.h \
 	base/clock.h \
 	base/compiler.h \
 	base/cpu.h \

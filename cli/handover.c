@@ -14,12 +14,15 @@
 #include <sysexits.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "cli/commands.h"
 #include "cli/guard.h"
 #include "cli/hosts.h"
 #include "cli/options.h"
+#include "cli/status.h"
 
 enum {
     STATUS_NOT_FOUND = 127
@@ -177,9 +180,14 @@ static struct fsp_job_outcome run(const struct fsp_job_plan *plan, const struct 
     if (child == 0)
         execute(line, parent);
 
+    const int64_t deadline = fsp_status_deadline();
+    bool timed_out = false;
     int wait_status, interrupted_by = 0;
     for (pid_t ended = 0; ended != child; ended = waitpid(child, &wait_status, WNOHANG)) {
-        poll(&(struct pollfd){.fd = signals, .events = POLLIN}, 1, -1);
+        const struct timespec left = fsp_timespec(FSP_MAX(deadline - fsp_now(), 0));
+        if (ppoll(&(struct pollfd){.fd = signals, .events = POLLIN}, 1,
+                  deadline == FSP_FOREVER || timed_out ? NULL : &left, NULL) == 0)
+            timed_out = kill(child, SIGTERM) == 0;
         struct signalfd_siginfo info;
         while (read(signals, &info, sizeof info) == sizeof info)
             if (pass_on(plan, child, &info) && !interrupted_by)
@@ -189,6 +197,10 @@ static struct fsp_job_outcome run(const struct fsp_job_plan *plan, const struct 
         WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
     if (status == EX_TEMPFAIL) /* stopped after a checkpoint */
         return (struct fsp_job_outcome){FSP_JOB_ABORTED, status, true};
+    if (timed_out) {
+        fsp_log(FSP_TIMEOUT_MESSAGE);
+        return (struct fsp_job_outcome){FSP_JOB_INTERRUPTED, FSP_EXIT_TIMEOUT, true};
+    }
     if (interrupted_by)
         return (struct fsp_job_outcome){FSP_JOB_INTERRUPTED, 128 + interrupted_by, true};
     if (status == STATUS_NOT_FOUND)

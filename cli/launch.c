@@ -21,6 +21,7 @@
 #include "cli/pmi_server.h"
 #include "cli/processes.h"
 #include "cli/spawn.h"
+#include "cli/status.h"
 
 /* The steps that end a job. Most jobs are gone after the first or second. */
 enum step {
@@ -58,6 +59,7 @@ struct job {
     struct fsp_output *output;
     struct fsp_nodes *nodes;
 
+    int64_t deadline; /* of --timeout */
     struct fsp_verdict verdict;
     int64_t concluded_at;
     bool is_news;    /* the other nodes have yet to hear the verdict */
@@ -237,6 +239,15 @@ static void check_for_absentees(struct job *job)
     }
 }
 
+static void check_for_timeout(struct job *job)
+{
+    if (job->schedule || fsp_now() < job->deadline)
+        return;
+    fsp_status_print_timeout(getpid());
+    conclude(job, FSP_JOB_INTERRUPTED, FSP_EXIT_TIMEOUT);
+    explain(job, FSP_TIMEOUT_MESSAGE);
+}
+
 static void on_signal(struct job *job, int number, int code)
 {
     if (number == SIGUSR1 || number == SIGUSR2) {
@@ -300,7 +311,7 @@ static bool awaits_other_nodes(struct job *job)
 static int64_t next_deadline(const struct job *job)
 {
     if (has_processes(job))
-        return job->schedule ? job->step_at : FSP_FOREVER;
+        return job->schedule ? job->step_at : job->deadline;
     return is_concluded(job) ? job->concluded_at + NODE_PATIENCE : FSP_FOREVER;
 }
 
@@ -328,6 +339,7 @@ static void supervise(struct job *job)
 {
     for (;;) {
         check_for_absentees(job);
+        check_for_timeout(job);
         if (job->is_news)
             announce(job);
         if (job->running == 0 && !job->schedule)
@@ -378,6 +390,7 @@ static void run(struct job *job, const struct fsp_binding *binding)
     job->ranks = fsp_allocate_zeroed(job->share.count, sizeof *job->ranks);
     job->pmi = fsp_pmi_open(job->plan.ranks, &job->share, on_abort, job);
     job->output = fsp_output_open(job->share.count);
+    job->deadline = fsp_status_deadline();
     start_ranks(job, binding);
     fsp_output_start(job->output);
     job->nodes = fsp_nodes_open(&job->meeting, job->pmi, on_verdict, job);

@@ -33,7 +33,8 @@ cli_farspan_SOURCES = \
 	cli/recovery.c cli/recovery.h \
 	cli/run.c \
 	cli/share.h \
-	cli/spawn.c cli/spawn.h
+	cli/spawn.c cli/spawn.h \
+	cli/status.c cli/status.h
 cli_farspan_CPPFLAGS = $(AM_CPPFLAGS) -DCONFIGURED_BINDIR='"$(bindir)"' \
 	-DCONFIGURED_INCLUDEDIR='"$(includedir)"' -DCONFIGURED_LIBDIR='"$(libdir)"' \
 	-DSTATIC_LIBRARIES='"-pthread $(libfsp_la_LIBADD)"' -DSANITIZER_FLAGS='"$(SANITIZE)"'

@@ -21,6 +21,7 @@ struct command {
 /* farspan NAME */
 static const struct command commands[] = {
     {"run", fsp_command_run, "Start a job"},
+    {"status", fsp_command_status, "Say which call each rank on this host is in"},
     {"checkpoint", fsp_command_checkpoint, "Checkpoint a running job, and stop it if asked"},
     {"restart", fsp_command_restart, "Resume a job from its newest whole checkpoint"},
     {"inspect", fsp_command_inspect, "List and verify the checkpoints in a folder"},

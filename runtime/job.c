@@ -10,6 +10,7 @@
 
 #include "am/context.h"
 #include "am/gate.h"
+#include "am/inquiry.h"
 #include "am/traffic.h"
 #include "base/log.h"
 #include "runtime/bootstrap.h"
@@ -20,6 +21,7 @@
 #include "runtime/heap.h"
 #include "runtime/heap_segment.h"
 #include "runtime/migration.h"
+#include "runtime/profile/profile.h"
 #include "runtime/statics.h"
 #include "runtime/team.h"
 
@@ -28,6 +30,7 @@ struct terms {
     uint8_t secret[FSP_SECRET_SIZE];
     uint64_t heap_size;
     uint64_t statics_size;
+    bool profiled;
 };
 
 _Atomic enum fsp_job_state fsp_job_state;
@@ -52,12 +55,16 @@ static bool is_oversubscribed(void)
 static enum fsp_status agree_on_terms(size_t heap_size, struct terms *terms)
 {
     const size_t statics_size = fsp_segments[FSP_SEGMENT_STATICS].size;
-    *terms = (struct terms){.heap_size = heap_size, .statics_size = statics_size};
+    memset(terms, 0, sizeof *terms); /* the padding travels too */
+    terms->heap_size = heap_size;
+    terms->statics_size = statics_size;
     fsp_bootstrap_connect();
     fsp_bootstrap_next_epoch();
     if (fsp_launch.rank == 0) {
         if (getrandom(terms->secret, sizeof terms->secret, 0) != sizeof terms->secret)
             return fsp_fail(FSP_FAILED, "cannot make a secret for the job: getrandom: %m");
+        if (!fsp_job_is_running())
+            FSP_TRY(fsp_profile_check(&terms->profiled));
         fsp_bootstrap_put("terms", terms, sizeof *terms);
     }
     fsp_bootstrap_barrier();
@@ -128,6 +135,8 @@ static enum fsp_status start(size_t least_heap_size)
     fsp_teams_start();
     fsp_checkpoint_start();
     fsp_migration_start();
+    if (terms.profiled)
+        fsp_profile_start();
     return open_conduits(&terms);
 }
 
@@ -149,6 +158,7 @@ void fsp_job_finish(const char *call)
     fsp_quiet(&fsp_default_context);
     fsp_teams_leave(call);
     fsp_coordinator_stop();
+    fsp_profile_finish(call);
     fsp_checkpoint_finish();
     fsp_am_close();
     fsp_migration_finish();
@@ -226,6 +236,7 @@ static void in_child(void)
         return;
     fsp_job_state = FSP_JOB_FORKED;
     fsp_gate_forsake();
+    fsp_inquiry_close();
     fsp_checkpoint_forsake();
     fsp_migration_finish();
     fsp_heap_segment_make_private();

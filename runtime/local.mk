@@ -35,3 +35,4 @@ libfsp_la_SOURCES += \
 
 include runtime/checkpoint/image/local.mk
 include runtime/checkpoint/local.mk
+include runtime/profile/local.mk

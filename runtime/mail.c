@@ -245,7 +245,10 @@ bool fsp_mail_is_overdue(const struct fsp_wait *wait)
 struct fsp_letter *fsp_mail_await(const char *call, struct fsp_label from)
 {
     struct fsp_letter *letter;
-    for (struct fsp_wait wait = {0}; !(letter = fsp_mail_take(from));)
+    struct fsp_wait wait = {0};
+    if (from.rank != FSP_ANYONE)
+        wait.awaited = fsp_awaiting_rank(from.rank);
+    while (!(letter = fsp_mail_take(from)))
         if (!fsp_mail_is_overdue(&wait) || !fsp_mail_expect(call, from, true))
             fsp_wait_step(&wait);
     return letter;

@@ -15,6 +15,8 @@
 #define FSP_CHANNEL_SLICE (UINT64_C(2) << 62)
 #define FSP_CHANNEL_LOCK (UINT64_C(3) << 62)
 
+#define FSP_CHANNEL_PROFILE (FSP_CHANNEL_FIXED | 0) /* teams have the next few */
+
 /* Letters with this bit in their tag are taken from FSP_ANYONE, and only so. */
 #define FSP_TAG_FROM_ANYONE (UINT32_C(1) << 31)
 #define FSP_ANYONE UINT32_MAX

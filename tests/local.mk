@@ -35,6 +35,7 @@ include tests/install/local.mk
 include tests/collectives/local.mk
 include tests/conduit/local.mk
 include tests/fuzz/local.mk
+include tests/insight/local.mk
 include tests/iwarp/local.mk
 include tests/examples/local.mk
 include tests/nas/local.mk

@@ -83,7 +83,8 @@ static bool is_empty(const struct watch *watch)
 /* Returns the bits that ended the wait. */
 FSP_INLINE uint64_t await_one(const struct watch *watch, size_t index)
 {
-    for (struct fsp_wait wait = {0};; fsp_wait_step(&wait)) {
+    const void *word = (const char *)watch->variables + index * watch->size;
+    for (struct fsp_wait wait = {.awaited = fsp_awaiting_word(word)};; fsp_wait_step(&wait)) {
         const uint64_t bits = load(watch, index);
         if (satisfies(watch, index, bits))
             return bits;
@@ -134,7 +135,8 @@ static FSP_SHARED size_t wait_any(const struct watch *watch)
 {
     check(watch);
     size_t index;
-    for (struct fsp_wait wait = {0}; (index = find_any(watch)) == SIZE_MAX && !is_empty(watch);)
+    struct fsp_wait wait = {.awaited = fsp_awaiting_word(watch->variables)};
+    while ((index = find_any(watch)) == SIZE_MAX && !is_empty(watch))
         fsp_wait_step(&wait);
     return index;
 }
@@ -143,7 +145,8 @@ static FSP_SHARED size_t wait_some(const struct watch *watch, size_t *indices)
 {
     check(watch);
     size_t found;
-    for (struct fsp_wait wait = {0}; (found = find_some(watch, indices)) == 0 && !is_empty(watch);)
+    struct fsp_wait wait = {.awaited = fsp_awaiting_word(watch->variables)};
+    while ((found = find_some(watch, indices)) == 0 && !is_empty(watch))
         fsp_wait_step(&wait);
     return found;
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "am/meter.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "frontend/upc/access.h"
@@ -43,6 +44,7 @@ void fsp_upc_set(struct fsp_remote to, int byte, size_t length)
 {
     void *target = fsp_direct_connect(to);
     if (target) {
+        fsp_meter_note(FSP_TRAFFIC_PUT, to.rank, length);
         memset(target, byte, length);
         fsp_direct_end();
         return;

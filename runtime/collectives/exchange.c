@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "am/message.h"
+#include "am/meter.h"
 #include "am/rma.h"
 #include "base/log.h"
 #include "base/memory.h"
@@ -208,6 +209,7 @@ static void combine_lent(const struct operands *operands, struct fsp_remote lent
         const struct fsp_remote place = fsp_remote_plus(lent, (int64_t)(done * size));
         const void *mapped = operands->op->is_builtin ? fsp_direct_connect(place) : NULL;
         if (mapped) {
+            fsp_meter_note(FSP_TRAFFIC_GET, place.rank, piece * size);
             combine(operands, done * size, mapped, piece);
             fsp_direct_end();
             continue;

@@ -1,0 +1,101 @@
+/* Each waiting thread describes itself, since only it can read its own stack safely. */
+#include "am/inquiry.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "am/conduits.h"
+#include "am/inquiry_wire.h"
+#include "base/call_site.h"
+#include "base/local_service.h"
+
+_Atomic uint32_t fsp_inquiry_round;
+FSP_THREAD_LOCAL uint32_t fsp_inquiry_round_answered;
+
+static int listener = -1;
+static struct fsp_spinlock lock;
+static struct fsp_inquiry_answer answer;
+
+int fsp_inquiry_open(void)
+{
+    const struct fsp_local_name name = fsp_local_service_name(FSP_INQUIRY_SERVICE);
+    fsp_local_socket_open(&name, &listener);
+    return listener;
+}
+
+void fsp_inquiry_close(void)
+{
+    if (listener >= 0)
+        close(listener);
+    listener = -1;
+}
+
+static void word_awaited(const struct fsp_awaited *awaited, char *text, size_t size)
+{
+    if (!awaited) {
+        snprintf(text, size, "polls");
+    } else if (awaited->kind == FSP_AWAITS_RANK) {
+        snprintf(text, size, "waits for rank %u", awaited->rank);
+    } else if (awaited->kind == FSP_AWAITS_WORD) {
+        const uintptr_t address = (uintptr_t)awaited->word;
+        const uint64_t offset = address - (uintptr_t)fsp_segments[FSP_SEGMENT_HEAP].base;
+        if (offset < fsp_segments[FSP_SEGMENT_HEAP].size)
+            snprintf(text, size, "waits for a change at byte %" PRIu64 " of the heap", offset);
+        else
+            snprintf(text, size, "waits for a change to a static variable");
+    } else {
+        snprintf(text, size, "waits");
+    }
+}
+
+void fsp_inquiry_describe(const struct fsp_awaited *awaited)
+{
+    fsp_inquiry_round_answered = fsp_inquiry_round;
+    const char *call = NULL;
+    const struct fsp_call_site site = fsp_call_into_library(&call);
+    struct fsp_inquiry_wait wait = {.offset = site.offset};
+    snprintf(wait.call, sizeof wait.call, "%s", call ? call : "");
+    snprintf(wait.file, sizeof wait.file, "%s", site.file);
+    word_awaited(awaited, wait.awaited, sizeof wait.awaited);
+
+    fsp_spinlock_take(&lock);
+    if (answer.wait_count < FSP_INQUIRY_MOST_THREADS)
+        answer.waits[answer.wait_count++] = wait;
+    fsp_spinlock_release(&lock);
+}
+
+static void tell(int asker)
+{
+    const struct fsp_am_job *job = &fsp_conduits.job;
+    struct ucred launcher = {0};
+    socklen_t size = sizeof launcher;
+    getsockopt(job->lifeline, SOL_SOCKET, SO_PEERCRED, &launcher, &size);
+    answer.job = XXH3_64bits(job->secret, sizeof(uint64_t) * 2);
+    answer.rank = job->rank;
+    answer.size = job->size;
+    answer.launcher = launcher.pid;
+    snprintf(answer.program, sizeof answer.program, "%s", program_invocation_short_name);
+    send(asker, &answer, sizeof answer, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+void fsp_inquiry_serve(void)
+{
+    uint8_t kind = 0;
+    struct fsp_local_datagram request = {.data = &kind, .length = sizeof kind};
+    if (fsp_local_socket_receive(listener, &request) != FSP_OK)
+        return;
+    fsp_spinlock_take(&lock);
+    if (kind == FSP_INQUIRY_LOOK) {
+        answer.wait_count = 0;
+        fsp_inquiry_round++;
+    } else if (kind == FSP_INQUIRY_TELL && request.fd_count == 1) {
+        tell(request.fds[0]);
+    }
+    fsp_spinlock_release(&lock);
+    fsp_local_datagram_close_fds(&request);
+}

@@ -1,0 +1,180 @@
+/* A program calls the library through its global offset table. Pointing those entries at stubs
+ * costs a job that is not profiled nothing at all. */
+#include "runtime/profile/calls.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdbool.h>
+#include <sys/mman.h>
+
+#include "base/call_site.h"
+#include "base/clock.h"
+#include "base/cpu.h"
+#include "base/memory.h"
+#include "runtime/profile/stubs.h"
+
+enum {
+    SITE_BITS = 14,
+    MOST_PROBES = 64,
+    STUB_SHIFT = 48, /* in a key: above any address */
+};
+
+struct site {
+    _Atomic uint64_t key; /* 0 if free */
+    _Atomic uint64_t count;
+    _Atomic int64_t total;
+    _Atomic int64_t longest;
+};
+
+struct relocations {
+    const ElfW(Sym) * symbols;
+    const char *names;
+    const ElfW(Rela) * tables[2];
+    size_t sizes[2];
+};
+
+void *fsp_stub_targets[FSP_STUB_COUNT];
+
+static uint32_t stubs_used;
+static struct site *sites;
+static FSP_THREAD_LOCAL uint32_t depth; /* a handler's calls are part of the call that ran it */
+
+int64_t fsp_stub_enter(void)
+{
+    return depth++ == 0 ? fsp_now() : 0;
+}
+
+static struct site *site_for(uint64_t key)
+{
+    const size_t first = key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SITE_BITS);
+    for (size_t probe = 0; probe < MOST_PROBES; probe++) {
+        struct site *site = &sites[(first + probe) % (1U << SITE_BITS)];
+        uint64_t found = atomic_load_explicit(&site->key, memory_order_relaxed);
+        if (found == key ||
+            (found == 0 &&
+             (atomic_compare_exchange_strong(&site->key, &found, key) || found == key)))
+            return site;
+    }
+    return NULL;
+}
+
+void fsp_stub_leave(uint32_t stub, const void *return_address, int64_t entered)
+{
+    if (--depth > 0)
+        return;
+    const int64_t time = fsp_now() - entered;
+    struct site *site = site_for((uint64_t)stub << STUB_SHIFT | (uintptr_t)return_address);
+    if (!site)
+        return;
+    atomic_fetch_add_explicit(&site->count, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&site->total, time, memory_order_relaxed);
+    for (int64_t longest = site->longest;
+         time > longest && !atomic_compare_exchange_weak(&site->longest, &longest, time);)
+        continue;
+}
+
+static void *pointer_to(uintptr_t address)
+{
+    return (void *)address; /* NOLINT(performance-no-int-to-ptr): ELF speaks in numbers */
+}
+
+/* Null if they have run out. */
+static const void *stub_for(void *function)
+{
+    uint32_t stub = 0;
+    while (stub < stubs_used && fsp_stub_targets[stub] != function)
+        stub++;
+    if (stub == FSP_STUB_COUNT)
+        return NULL;
+    fsp_stub_targets[stub] = function;
+    stubs_used += stub == stubs_used;
+    return fsp_stubs[stub];
+}
+
+/* glibc has made the addresses in the dynamic section absolute. */
+static struct relocations relocations_of(const struct link_map *object)
+{
+    struct relocations found = {0};
+    for (const ElfW(Dyn) *entry = object->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+        const size_t table = entry->d_tag == DT_JMPREL || entry->d_tag == DT_PLTRELSZ;
+        if (entry->d_tag == DT_SYMTAB)
+            found.symbols = pointer_to(entry->d_un.d_ptr);
+        else if (entry->d_tag == DT_STRTAB)
+            found.names = pointer_to(entry->d_un.d_ptr);
+        else if (entry->d_tag == DT_RELA || entry->d_tag == DT_JMPREL)
+            found.tables[table] = pointer_to(entry->d_un.d_ptr);
+        else if (entry->d_tag == DT_RELASZ || entry->d_tag == DT_PLTRELSZ)
+            found.sizes[table] = entry->d_un.d_val;
+    }
+    return found;
+}
+
+static int holds_read_only(struct dl_phdr_info *object, size_t size, void *address)
+{
+    (void)size;
+    for (size_t i = 0; i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *part = &object->dlpi_phdr[i];
+        const uintptr_t start = object->dlpi_addr + part->p_vaddr;
+        if (part->p_type == PT_GNU_RELRO && (uintptr_t)address >= start &&
+            (uintptr_t)address < fsp_align_down(start + part->p_memsz, FSP_PAGE_SIZE))
+            return true;
+    }
+    return false;
+}
+
+static void overwrite(const void **entry, const void *value)
+{
+    void *page = pointer_to(fsp_align_down((uintptr_t)entry, FSP_PAGE_SIZE));
+    const bool is_protected = dl_iterate_phdr(holds_read_only, (void *)entry);
+    if (is_protected && mprotect(page, FSP_PAGE_SIZE, PROT_READ | PROT_WRITE) != 0)
+        return;
+    *entry = value;
+    if (is_protected)
+        mprotect(page, FSP_PAGE_SIZE, PROT_READ);
+}
+
+static void redirect(const struct link_map *object, const struct relocations *all,
+                     const ElfW(Rela) * relocation)
+{
+    const uint64_t type = ELF64_R_TYPE(relocation->r_info);
+    const ElfW(Sym) *symbol = &all->symbols[ELF64_R_SYM(relocation->r_info)];
+    if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) || symbol->st_shndx != SHN_UNDEF)
+        return;
+    void *function = dlsym(RTLD_DEFAULT, all->names + symbol->st_name);
+    const void *stub = function && fsp_exported_function_at(function) ? stub_for(function) : NULL;
+    if (stub)
+        overwrite(pointer_to(object->l_addr + relocation->r_offset), stub);
+}
+
+void fsp_calls_start_timing(void)
+{
+    struct link_map *object = NULL;
+    if (sites || dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, (void *)&object) != 0)
+        return;
+    sites = fsp_allocate_zeroed(1U << SITE_BITS, sizeof *sites);
+    for (; object; object = object->l_next) {
+        const struct relocations all = relocations_of(object);
+        for (size_t table = 0; table < FSP_COUNT_OF(all.tables); table++)
+            for (size_t i = 0; all.tables[table] && i < all.sizes[table] / sizeof(ElfW(Rela)); i++)
+                redirect(object, &all, &all.tables[table][i]);
+    }
+}
+
+struct fsp_timed_site *fsp_calls_list(size_t *count)
+{
+    struct fsp_timed_site *list = NULL;
+    *count = 0;
+    for (const struct site *site = sites; sites && site < sites + (1U << SITE_BITS); site++) {
+        if (site->count == 0)
+            continue;
+        list = fsp_reallocate(list, *count + 1, sizeof *list);
+        list[(*count)++] = (struct fsp_timed_site){
+            .call = fsp_exported_function_at(fsp_stub_targets[site->key >> STUB_SHIFT]),
+            .return_address = pointer_to(site->key % (UINT64_C(1) << STUB_SHIFT)),
+            .count = site->count,
+            .total = site->total,
+            .longest = site->longest,
+        };
+    }
+    return list;
+}

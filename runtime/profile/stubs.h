@@ -1,0 +1,18 @@
+/* Stubs that time a call to any function, whatever its arguments. Stub n calls target n. */
+#pragma once
+
+#define FSP_STUB_COUNT 1024
+#define FSP_STUB_SIZE 16
+
+#ifndef __ASSEMBLER__
+#include <stdint.h>
+
+#include "base/compiler.h"
+
+extern FSP_HIDDEN const char fsp_stubs[FSP_STUB_COUNT][FSP_STUB_SIZE];
+
+/* The stubs' user defines these. */
+extern FSP_HIDDEN void *fsp_stub_targets[FSP_STUB_COUNT];
+int64_t fsp_stub_enter(void);
+void fsp_stub_leave(uint32_t stub, const void *return_address, int64_t entered);
+#endif
