@@ -172,7 +172,10 @@ enum {
 static uint64_t parts_in_use(const ucontext_t *context)
 {
     const struct vector_frame *frame = (const void *)context->uc_mcontext.fpregs;
-    return frame->kernel.magic1 == FP_XSTATE_MAGIC1 ? frame->parts_in_use : LEGACY_PARTS;
+    /* On a processor without XSAVE the mark is there too, but the frame ends after it. */
+    const bool is_extended =
+        frame->kernel.magic1 == FP_XSTATE_MAGIC1 && frame->kernel.xstate_size >= sizeof *frame;
+    return is_extended ? frame->parts_in_use : LEGACY_PARTS;
 }
 
 const char *fsp_context_unsaved_registers(const ucontext_t *context)
