@@ -37,7 +37,7 @@ cli_farspan_SOURCES = \
 	cli/status.c cli/status.h
 cli_farspan_CPPFLAGS = $(AM_CPPFLAGS) -DCONFIGURED_BINDIR='"$(bindir)"' \
 	-DCONFIGURED_INCLUDEDIR='"$(includedir)"' -DCONFIGURED_LIBDIR='"$(libdir)"' \
-	-DSTATIC_LIBRARIES='"-pthread $(libfsp_la_LIBADD)"' -DSANITIZER_FLAGS='"$(SANITIZE)"'
+	-DSANITIZER_FLAGS='"$(SANITIZE)"' \
 	-DSTATIC_LIBRARIES='"-pthread $(WRAPPERS_IN_PROGRAM) $(libfsp_la_LIBADD)"'
 cli_farspan_LDADD = cli/libcli.la libfsp.la $(HWLOC_LIBS)
 
