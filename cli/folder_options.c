@@ -6,10 +6,11 @@
 #include <string.h>
 
 #include "cli/options.h"
+#include "runtime/checkpoint/setup.h"
 
 void fsp_choose_folder(const char *command, char *const *operands, struct fsp_path *folder)
 {
-    const char *typed = operands[0] ? operands[0] : getenv("FARSPAN_CHECKPOINT_DIR");
+    const char *typed = operands[0] ? operands[0] : getenv(FSP_FOLDER_VARIABLE);
     if (!typed)
         fsp_usage_error("no checkpoint folder given; see `%s --help`", command);
     if (operands[0] && operands[1])

@@ -137,8 +137,8 @@ static void prepare(struct recovery *recovery)
         fsp_usage_error("%s", fsp_reason());
     if (!realpath("/proc/self/exe", recovery->farspan))
         fsp_fatal("cannot find where Farspan is installed: /proc/self/exe: %m");
-    /* A program may change directory before it starts communicating. */
-    setenv("FARSPAN_CHECKPOINT_DIR", recovery->folder.text, 1);
+    /* A wrapper script may change directory. */
+    setenv(FSP_FOLDER_VARIABLE, recovery->folder.text, 1);
     unsetenv("FARSPAN_RESUME");
     unsetenv("FARSPAN_RESTART_ON_FAILURE");
     if (isatty(STDERR_FILENO))
@@ -153,7 +153,7 @@ int fsp_run_job(const struct fsp_job_plan *plan)
         return fsp_launch_job(plan).status;
     struct recovery recovery = {.plan = *plan};
     prepare(&recovery);
-    /* The ranks would refuse too, but only after the program had opened its output files. */
+    /* The ranks would refuse too, but a wrapper script might have emptied its output by then. */
     if (!fsp_settings.resume && fsp_checkpoint_require_unused(recovery.folder.text) != FSP_OK)
         fsp_fatal("%s", fsp_reason());
     return supervise(&recovery, fsp_settings.resume);

@@ -102,10 +102,22 @@ static void warn_of_failure(enum cause cause, const struct fsp_tally *tally)
     last = *tally;
 }
 
+/* With --resume, the command is not the one that the user has just typed. */
+static void tell_of_restart(uint64_t sequence)
+{
+    struct fsp_words command;
+    fsp_words_of_this_process(&command);
+    for (size_t i = 0; i + 1 < command.length; i++)
+        if (!command.bytes[i])
+            command.bytes[i] = ' ';
+    fsp_log_for_job("resumed from checkpoint %" PRIu64 " of %.*s", sequence, (int)command.length,
+                    command.bytes);
+}
+
 static void tell(const struct order *order, const struct fsp_taken *taken)
 {
     if (taken->end == FSP_TAKEN_RESTARTED) {
-        fsp_log_for_job("resumed from checkpoint %" PRIu64, taken->sequence);
+        tell_of_restart(taken->sequence);
         return;
     }
     if (taken->end == FSP_TAKEN_FROZEN) {

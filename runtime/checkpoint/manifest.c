@@ -1,10 +1,12 @@
 /* Writes and reads a manifest's text: lines of "key value", closed by a checksum. */
 #include "runtime/checkpoint/manifest.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #define VERSION_KEY "farspan-checkpoint"
@@ -41,6 +43,17 @@ bool fsp_words_add(struct fsp_words *words, const char *word)
     memcpy(words->bytes + words->length, word, size);
     words->length += size;
     return true;
+}
+
+void fsp_words_of_this_process(struct fsp_words *command)
+{
+    const int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    const ssize_t length = fd < 0 ? 0 : read(fd, command->bytes, sizeof command->bytes);
+    command->length = length > 0 ? (size_t)length : 0;
+    if (length > 0)
+        command->bytes[length - 1] = '\0';
+    if (fd >= 0)
+        close(fd);
 }
 
 const char *fsp_words_next(const struct fsp_words *words, const char *previous)

@@ -21,6 +21,9 @@ struct fsp_words {
 /* Returns false, and adds nothing, if there is no room. */
 bool fsp_words_add(struct fsp_words *words, const char *word);
 
+/* As much of its command line as fits. */
+void fsp_words_of_this_process(struct fsp_words *command);
+
 /* The first word if `previous` is null, and null after the last. */
 const char *fsp_words_next(const struct fsp_words *words, const char *previous);
 

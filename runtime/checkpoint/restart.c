@@ -136,7 +136,7 @@ static void hand_over(const char *folder, int lock)
     snprintf(number, sizeof number, "%d", lock);
     fcntl(lock, F_SETFD, 0);
     setenv(FSP_LOCK_VARIABLE, number, 1);
-    setenv("FARSPAN_CHECKPOINT_DIR", folder, 1);
+    setenv(FSP_FOLDER_VARIABLE, folder, 1);
     fsp_bootstrap_export();
 }
 

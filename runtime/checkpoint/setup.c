@@ -54,7 +54,7 @@ enum fsp_status fsp_checkpoint_check_settings(void)
                                                            : NULL;
     if (orphan && !fsp_settings.checkpoint_dir)
         return fsp_fail(FSP_INVALID, "%s needs a folder: give --checkpoint-dir or set %s", orphan,
-                        "FARSPAN_CHECKPOINT_DIR");
+                        FSP_FOLDER_VARIABLE);
     if (fsp_settings.checkpoint_keep == 0)
         return fsp_fail(FSP_INVALID, "--checkpoint-keep must be at least 1");
     const char *const *maps;

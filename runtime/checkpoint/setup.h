@@ -9,6 +9,8 @@ enum {
     FSP_EXIT_STOPPED = 75
 };
 
+#define FSP_FOLDER_VARIABLE "FARSPAN_CHECKPOINT_DIR"
+
 /* Holds the lock file's descriptor, from a restart to the process that it brings back. */
 #define FSP_LOCK_VARIABLE "FSP_FOLDER_LOCK"
 

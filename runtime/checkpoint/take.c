@@ -8,11 +8,9 @@
  * A job that is to stop commits before it thaws, so that it does nothing twice. */
 #include "runtime/checkpoint/take.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "base/log.h"
 #include "runtime/bootstrap.h"
@@ -134,17 +132,6 @@ static enum fsp_status freeze_and_save(struct attempt *attempt)
     return status == FSP_OK ? fsp_image_save(&attempt->outcome) : status;
 }
 
-static void read_command(struct fsp_words *command)
-{
-    const int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
-    const ssize_t length = fd < 0 ? 0 : read(fd, command->bytes, sizeof command->bytes);
-    command->length = length > 0 ? (size_t)length : 0;
-    if (length > 0)
-        command->bytes[length - 1] = '\0';
-    if (fd >= 0)
-        close(fd);
-}
-
 static enum fsp_status commit(const struct attempt *attempt, uint64_t bytes, uint64_t *oldest_kept)
 {
     const struct fsp_tenancy *tenancy = attempt->tenancy;
@@ -154,7 +141,7 @@ static enum fsp_status commit(const struct attempt *attempt, uint64_t bytes, uin
                                     .time = (uint64_t)time(NULL),
                                     .ranks = fsp_size,
                                     .bytes = bytes};
-    read_command(&manifest.command);
+    fsp_words_of_this_process(&manifest.command);
     FSP_TRY(fsp_folder_commit(tenancy->folder.text, &manifest));
     *oldest_kept =
         fsp_folder_retire(tenancy->folder.text, attempt->sequence, fsp_settings.checkpoint_keep);

@@ -193,6 +193,9 @@ Test(commands, a_new_job_leaves_old_checkpoints_alone)
     assert_one_error(run("EMPTY_FIRST=output oshrun -np 2 --checkpoint-dir ck " JOB " calls 1"),
                      "another job's checkpoints.*--resume");
     assert_one_error(run("FARSPAN_CHECKPOINT_DIR=ck " JOB " calls 1"), "another job's checkpoints");
+    assert_one_error(
+        run("EMPTY_FIRST=output oshrun -np 2 env FARSPAN_CHECKPOINT_DIR=ck " JOB " idle"),
+        "another job's checkpoints");
     cr_assert_str_eq(whole_checkpoints(), "1");
     cr_assert_str_eq(run("cat output")->out, "kept\n");
 }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "tests/checkpoint/jobs.h"
+#include "tests/support/port.h"
 
 TestSuite(hands_off, .init = require_checkpoints);
 
@@ -87,6 +88,34 @@ Test(hands_off, one_command_line_serves_every_requeue)
 Test(hands_off, so_do_variables_without_oshrun)
 {
     serve_every_requeue("FARSPAN_CHECKPOINT_DIR=ck FARSPAN_RESUME=1 exec " JOB " storm", 1);
+}
+
+Test(hands_off, the_folder_is_where_the_job_was_started)
+{
+    const char *line = "MOVE_FIRST=away FARSPAN_CHECKPOINT_DIR=ck FARSPAN_RESUME=1 " JOB " calls 1";
+    assert_success(run("mkdir away && %s", line));
+    const struct command *job = assert_success(run("%s", line));
+    cr_assert_str_eq(job->out, "call 1: restarted\ndone\n");
+    cr_assert(matches(job->err, "resumed from checkpoint 1 of .*/job calls 1$"), "%s", job->err);
+}
+
+Test(hands_off, the_launchers_of_one_job_recover_and_stop_together)
+{
+    const int port = reserve_port();
+    struct command *nodes[2];
+    for (int node = 0; node < 2; node++)
+        nodes[node] = start(
+            "FARSPAN_JOB_SECRET=s exec oshrun -np 4 --nodes 2 --node-rank %d "
+            "--rendezvous 127.0.0.1:%d --checkpoint-dir ck --restart-on-failure 1 " JOB " storm",
+            node, port);
+    await_output(nodes[0], "ready");
+    checkpoint();
+    kill(rank_process(nodes[1], 3), SIGKILL);
+    await_output(nodes[0], "resumed from checkpoint 1");
+    kill(nodes[1]->pid, SIGTERM);
+    for (int node = 0; node < 2; node++)
+        assert_status(finish(nodes[node]), 75);
+    finish_storm(restart_job(""), 4);
 }
 
 TransportTest(hands_off, a_job_resumes_when_a_rank_is_killed)

@@ -43,6 +43,8 @@ int main(int argc, char **argv)
     /* As a program that knows nothing of checkpoints would, and before the library starts. */
     if (getenv("EMPTY_FIRST"))
         CHECK(fclose(fopen(getenv("EMPTY_FIRST"), "w")) == 0);
+    if (getenv("MOVE_FIRST"))
+        CHECK(chdir(getenv("MOVE_FIRST")) == 0);
     int provided;
     CHECK(shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided) == 0);
     run_scenario(argc, argv);
