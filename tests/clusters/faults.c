@@ -57,3 +57,21 @@ Test(faults, under_another_launcher_the_ranks_on_both_sides_of_a_cut_end)
     await_output(job, "host node1");
     await_empty_cluster();
 }
+
+Test(faults, a_job_of_two_nodes_is_stopped_and_resumed_with_the_hosts_swapped)
+{
+    start_cluster("");
+    assert_success(run("oshcc " SOURCE_DIR "/tests/clusters/tally.c -o tally"));
+    struct command *member = start_node(1, "node0:7000", "--checkpoint-dir ck ./tally");
+    struct command *hub = start_node(0, "node0:7000", "--checkpoint-dir ck ./tally");
+    await_output(hub, "begun");
+    assert_success(on_head("farspan checkpoint ck --stop && touch finish"));
+    assert_status(finish(hub), 75);
+    assert_status(finish(member), 75);
+
+    const char *restart =
+        "FARSPAN_JOB_SECRET=t farspan restart ck --nodes 2 --rendezvous node1:7000";
+    member = start_on_head("ssh node0 \"cd $PWD; %s --node-rank 1\"", restart);
+    assert_prints(assert_success(on_head("ssh node1 \"cd $PWD; %s\"", restart)), "^verified$");
+    assert_success(finish(member));
+}
