@@ -57,6 +57,14 @@ Test(storage, nothing_is_built_on_a_damaged_image)
     assert_restarted(run("rm 0.img && " TOOL "restart 1.img"));
 }
 
+Test(storage, damage_is_found_by_whichever_thread_loads_it)
+{
+    assert_continued(run(SUBJECT "slowly_changing_memory 1"));
+    assert_success(run("echo rot | dd of=0/img bs=1 seek=45000000 conv=notrunc"));
+    assert_restart_fails("0/img", FSP_IMAGE_EXIT_DAMAGED,
+                         "0/img is damaged: the page at byte 44998656");
+}
+
 Test(storage, a_missing_cut_or_swapped_piece_is_named)
 {
     assert_continued(run(SUBJECT "two_saves true && mv 0.img whole"));

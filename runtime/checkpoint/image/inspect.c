@@ -42,7 +42,8 @@ enum fsp_status fsp_image_verify(const char *path, const struct fsp_image_progre
     if (status == FSP_OK)
         status = fsp_image_open_earlier(&image);
     if (status == FSP_OK)
-        status = fsp_image_load(&image, &(struct fsp_page_sink){.progress = progress});
+        status = fsp_image_load(&image,
+                                &(struct fsp_page_sink){.progress = progress, .concurrent = true});
     fsp_image_close(&image);
     return status;
 }

@@ -2,15 +2,24 @@
 #include "runtime/checkpoint/image/load.h"
 
 #include <fcntl.h>
+#include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <xxhash.h>
 #include <zstd.h>
 
 #include "base/cpu.h"
 #include "base/memory.h"
+#include "base/sync.h"
+#include "runtime/checkpoint/image/io.h"
 
 #define CHUNK_SIZE (FSP_CHUNK_PAGES * FSP_PAGE_SIZE)
+
+enum {
+    MOST_HELPERS = 3
+};
 
 /* The latest chunk from one source. Its pages may alternate with those of other sources. */
 struct unpacked_chunk {
@@ -18,6 +27,16 @@ struct unpacked_chunk {
     size_t size;
     char bytes[CHUNK_SIZE];
     char packed[CHUNK_SIZE];
+};
+
+/* What the threads of one load share. Each takes the next block of the table when it is free. */
+struct load {
+    const struct fsp_image *image;
+    const struct fsp_page_sink *sink;
+    _Atomic uint32_t next_block;
+    _Atomic uint64_t pages_done;
+    _Atomic(enum fsp_status) status;
+    char reason[FSP_REASON_SIZE];
 };
 
 struct loader {
@@ -127,30 +146,75 @@ static enum fsp_status load_block(struct loader *loader, uint32_t block)
     return FSP_OK;
 }
 
-enum fsp_status fsp_image_load(const struct fsp_image *image, const struct fsp_page_sink *sink)
+static void load_blocks(struct load *load, const struct fsp_image *image,
+                        const struct fsp_image_progress *progress)
 {
+    /* On some processors the kernel copies several times slower to just past a page boundary. */
+    char *room = fsp_allocate((FSP_MIN(image->pages, FSP_CHUNK_PAGES) + 1) * FSP_PAGE_SIZE);
     struct loader loader = {
         .image = image,
-        .sink = sink,
+        .sink = load->sink,
         .block = fsp_allocate(FSP_MIN(image->pages, FSP_BLOCK_PAGES) * sizeof *loader.block),
-        .run = fsp_allocate(FSP_MIN(image->pages, FSP_CHUNK_PAGES) * FSP_PAGE_SIZE),
+        .run = room + -(uintptr_t)room % FSP_PAGE_SIZE,
     };
     for (uint32_t i = 0; i < image->source_count; i++)
         posix_fadvise(image->sources[i].fd, 0, 0, POSIX_FADV_SEQUENTIAL);
 
-    enum fsp_status status = FSP_OK;
-    uint64_t done = 0;
-    for (uint32_t block = 0; status == FSP_OK && block < image->process->block_count; block++) {
-        status = load_block(&loader, block);
-        done += image->blocks[block].pages;
-        if (sink->progress && sink->progress->report)
-            sink->progress->report(sink->progress->context, done * FSP_PAGE_SIZE,
-                                   image->pages * FSP_PAGE_SIZE);
+    for (uint32_t block;
+         load->status == FSP_OK && (block = load->next_block++) < image->process->block_count;) {
+        const enum fsp_status status = load_block(&loader, block);
+        if (status != FSP_OK &&
+            atomic_compare_exchange_strong(&load->status, &(enum fsp_status){FSP_OK}, status))
+            snprintf(load->reason, sizeof load->reason, "%s", fsp_reason());
+        const uint64_t done = load->pages_done += image->blocks[block].pages;
+        if (progress && progress->report)
+            progress->report(progress->context, done * FSP_PAGE_SIZE, image->pages * FSP_PAGE_SIZE);
     }
     ZSTD_freeDCtx(loader.zstd);
     for (uint32_t i = 0; i < image->source_count; i++)
         free(loader.unpacked[i]);
-    free(loader.run);
+    free(room);
     free(loader.block);
-    return status;
+}
+
+/* The kernel reads ahead for each open file, so a helper opens its own. */
+static void *help(void *context)
+{
+    struct load *load = context;
+    struct fsp_image own = *load->image;
+    own.allocation = NULL;
+    bool opened = true;
+    for (struct fsp_source *source = own.sources; source < own.sources + own.source_count;
+         source++) {
+        source->fd = open(fsp_descriptor_link(source->fd).path, O_RDONLY | O_CLOEXEC);
+        opened &= source->fd >= 0;
+    }
+    if (opened)
+        load_blocks(load, &own, NULL);
+    fsp_image_close(&own);
+    return NULL;
+}
+
+static uint32_t count_helpers(const struct fsp_image *image)
+{
+    cpu_set_t processors;
+    if (image->process->block_count < 2 ||
+        sched_getaffinity(0, sizeof processors, &processors) != 0)
+        return 0;
+    return (uint32_t)FSP_MIN(CPU_COUNT(&processors) - 1, MOST_HELPERS);
+}
+
+enum fsp_status fsp_image_load(const struct fsp_image *image, const struct fsp_page_sink *sink)
+{
+    struct load load = {.image = image, .sink = sink};
+    pthread_t helpers[MOST_HELPERS];
+    uint32_t started = 0;
+    for (const uint32_t wanted = sink->concurrent ? count_helpers(image) : 0; started < wanted;
+         started++)
+        if (fsp_thread_start(&helpers[started], "farspan-load", help, &load) != FSP_OK)
+            break;
+    load_blocks(&load, image, sink->progress);
+    while (started > 0)
+        pthread_join(helpers[--started], NULL);
+    return load.status == FSP_OK ? FSP_OK : fsp_fail(load.status, "%s", load.reason);
 }

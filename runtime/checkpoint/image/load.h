@@ -18,6 +18,7 @@ struct fsp_page_sink {
     enum fsp_status (*store)(void *context, const struct fsp_page_run *run, const char *bytes);
     void *context;
     const struct fsp_image_progress *progress;
+    bool concurrent; /* several threads may call `locate` and `store` at once */
 };
 
 /* The earlier files must be open. */

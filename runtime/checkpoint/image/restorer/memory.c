@@ -159,8 +159,9 @@ static enum fsp_status load(struct restorer *restorer)
 {
     struct fsp_progress bar = {.label = restorer->progress_label, .environment = environ};
     const struct fsp_image_progress progress = {bar.label[0] ? fsp_progress_report : NULL, &bar};
-    const enum fsp_status status = fsp_image_load(
-        &restorer->image, &(struct fsp_page_sink){locate, store, restorer, &progress});
+    const enum fsp_status status =
+        fsp_image_load(&restorer->image, &(struct fsp_page_sink){locate, store, restorer, &progress,
+                                                                 .concurrent = true});
     fsp_progress_end(&bar);
     return status;
 }
