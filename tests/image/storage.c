@@ -104,7 +104,8 @@ static void check_flips(const char *variables)
         cr_assert_eq(fsp_image_verify("0.img", NULL), FSP_INVALID, "byte %ld of %ld", offset, size);
         cr_assert(matches(fsp_reason(), "^0.img is damaged"), "%s", fsp_reason());
         flip(fd, offset);
-        offset += offset < 4200 || offset > size - 60000 ? 13 : 19997;
+        const bool in_first_chunk = offset >= 4000 && offset < 4130;
+        offset += in_first_chunk ? 1 : (offset < 4000 || offset > size - 6000 ? 83 : 39989);
     }
     cr_assert_eq(fsp_image_verify("0.img", NULL), FSP_OK);
 }
