@@ -63,22 +63,16 @@ static struct fsp_shmem_context *add(const struct fsp_shmem_context *filled)
     return context;
 }
 
-/* It waits for the context's operations, so no lock is held. */
-static void empty(const struct fsp_shmem_context *context)
-{
-    if (context->stream)
-        fsp_context_destroy(context->stream);
-    free(context->ranks);
-}
-
+/* The stream's operations are completed last, with no lock held. */
 static void destroy(struct fsp_shmem_context *context)
 {
+    struct fsp_context *stream = context->stream;
     pthread_mutex_lock(&lock);
-    const struct fsp_shmem_context removed = *context;
     LIST_REMOVE(context, link);
+    free(context->ranks);
     *context = (struct fsp_shmem_context){0};
     pthread_mutex_unlock(&lock);
-    empty(&removed);
+    fsp_context_destroy(stream);
 }
 
 /* Of any team, if `team` is invalid. */
@@ -132,13 +126,15 @@ static int create(const char *call, shmem_team_t team, long options, shmem_ctx_t
     if (options & ~(SHMEM_CTX_SERIALIZED | SHMEM_CTX_PRIVATE | SHMEM_CTX_NOSTORE))
         fsp_fatal("%s: options %#lx has bits that are no SHMEM_CTX_ option", call, options);
     *ctx = SHMEM_CTX_INVALID;
-    if (team == SHMEM_TEAM_INVALID)
+    struct fsp_context *stream = team == SHMEM_TEAM_INVALID ? NULL : fsp_context_create();
+    if (!stream)
         return -1;
     struct fsp_shmem_context filled = {0};
-    fill(&filled, team, fsp_context_create());
-    const struct fsp_shmem_context *context = filled.stream ? add(&filled) : NULL;
+    fill(&filled, team, stream);
+    const struct fsp_shmem_context *context = add(&filled);
     if (!context) {
-        empty(&filled);
+        fsp_context_destroy(stream);
+        free(filled.ranks);
         return -1;
     }
     *ctx = (shmem_ctx_t)(context - fsp_shmem_contexts);
