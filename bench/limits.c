@@ -270,8 +270,11 @@ static void connect_pair(int ends[2])
     ends[0] = socket(AF_INET, SOCK_STREAM, 0);
     CHECK(connect(ends[0], generic, size) == 0);
     ends[1] = accept(listener, NULL, NULL);
-    for (int end = 0; end < 2; end++)
+    for (int end = 0; end < 2; end++) {
         CHECK(setsockopt(ends[end], IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) == 0);
+        /* As Farspan does within a host: an algorithm that paces would make this floor too easy. */
+        CHECK(setsockopt(ends[end], IPPROTO_TCP, TCP_CONGESTION, "reno", sizeof "reno") == 0);
+    }
     close(listener);
 }
 

@@ -17,6 +17,7 @@ enum {
     BIG = 4 << 20,
     WINDOW = 1024,
     STRIDE = 4,
+    LOCKS = 16, /* a library may keep any one lock on the PE that uses it */
     TABLE = 1 << 19
 };
 
@@ -222,8 +223,8 @@ static void lock_unlock(long count, size_t words)
     fill(dest, words, tag);
     if (me == 0)
         TIMED(count) {
-            shmem_set_lock(lock);
-            shmem_clear_lock(lock);
+            shmem_set_lock(lock + i % LOCKS);
+            shmem_clear_lock(lock + i % LOCKS);
         }
     shmem_barrier_all();
     for (long turn = 0; turn < turns; turn++) {
@@ -409,7 +410,7 @@ int main(int argc, char **argv)
     source = allocate(WORDS(BIG), 0);
     dest = allocate(WORDS(BIG), 0);
     work = allocate(WORDS(BIG), 0);
-    lock = allocate(1, 0);
+    lock = allocate(LOCKS, 0);
     for (int turn = 0; turn < 2; turn++) {
         reduce_sync[turn] = allocate(SHMEM_REDUCE_SYNC_SIZE, SHMEM_SYNC_VALUE);
         alltoall_sync[turn] = allocate(SHMEM_ALLTOALL_SYNC_SIZE, SHMEM_SYNC_VALUE);
