@@ -90,16 +90,18 @@ static enum fsp_status load(struct fsp_module_file *file)
     FSP_TRY(file->is_worth_loading());
     find(file->name, path);
     file->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    if (!file->handle)
-        return fsp_fail(FSP_UNSUPPORTED, "cannot load the %s module: %s", file->name, dlerror());
+    if (!file->handle) {
+        fsp_fail(FSP_UNSUPPORTED, "cannot load the %s module: %s", file->name, dlerror());
+        return FSP_UNSUPPORTED;
+    }
     fsp_module_entry *enter = (fsp_module_entry *)dlsym(file->handle, "fsp_module_enter");
     file->module = enter ? enter(FSP_MODULE_VERSION, fsp_settings_layout(), &services) : NULL;
     if (file->module)
         return FSP_OK;
     dlclose(file->handle);
-    return fsp_fail(FSP_UNSUPPORTED,
-                    "the module %s belongs to another version of Farspan than this process runs",
-                    path);
+    fsp_fail(FSP_UNSUPPORTED,
+             "the module %s belongs to another version of Farspan than this process runs", path);
+    return FSP_UNSUPPORTED;
 }
 
 static void release(struct fsp_module_file *file)

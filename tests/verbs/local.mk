@@ -5,6 +5,7 @@ SIMULATED_UD = $(UD_PROTOCOL) \
 TESTS += tests/verbs/run
 check_PROGRAMS += tests/verbs/run
 tests_verbs_run_SOURCES = $(SIMULATED_UD) \
+	tests/verbs/module.c \
 	tests/verbs/ud.c \
 	tests/verbs/window.c
 tests_verbs_run_CFLAGS = $(TEST_CFLAGS)

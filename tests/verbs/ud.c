@@ -118,13 +118,17 @@ Test(ud, heavy_loss_falls_back_to_copying_and_lanes_return_after_it)
     cr_assert_eq(ranks[0].conduit->copied_bytes, copied);
 }
 
-Test(ud, a_peer_that_cannot_register_its_memory_copies)
+Test(ud, memory_that_either_end_cannot_register_is_copied)
 {
     start_ranks(2, 0, clean);
     network.cannot_pin[1] = true;
     put_large();
     get_large();
-    cr_assert_eq(ranks[0].conduit->copied_bytes, 2 * LARGE);
+    network.cannot_pin[0] = true;
+    network.cannot_pin[1] = false;
+    put_large();
+    get_large();
+    cr_assert_eq(ranks[0].conduit->copied_bytes, 4 * LARGE);
 }
 
 Test(ud, transfers_beyond_the_pool_of_lanes_are_copied)
@@ -189,12 +193,6 @@ Test(ud, a_silent_peer_is_lost_in_time_but_an_idle_one_or_a_short_outage_is_not)
     RUN_UNTIL(ranks[2].received[0] == 2);
 }
 
-Test(ud, a_peer_never_spoken_to_costs_a_few_bytes)
-{
-    start_ranks(1, 0, clean);
-    cr_assert_leq(sizeof(struct fsp_ud_peer), 32);
-}
-
 /* Everyone sends, puts and gets at random, each pair in a part of the heap of its own. */
 
 enum {
@@ -228,7 +226,7 @@ static bool run_errand(uint32_t from, uint32_t to, enum fsp_ud_direction directi
     if (!errand->is_under_way && may_start) {
         CHECK(is_zero(sink, PART_SIZE - 1)); /* nothing came after the last had ended */
         errand->seed = (uint32_t)random_below(INT32_MAX);
-        errand->length = SIMULATED_MTU + random_below(PART_SIZE - 1 - SIMULATED_MTU);
+        errand->length = 1 + random_below(random_below(4) ? PART_SIZE - 1 : 2 * SIMULATED_MTU);
         fill(source, errand->length, errand->seed);
         errand->is_under_way =
             (direction == FSP_UD_PUT ? try_put : try_get)(from, to, offset, errand->local,

@@ -101,6 +101,7 @@ void fsp_rc_receive(struct fsp_rc *rc, const struct ibv_wc *completion)
     if (FSP_LIKELY(completion->status == IBV_WC_SUCCESS && is_wanted)) {
         if (FSP_UNLIKELY(!connection->may_send))
             fsp_rc_open(rc, connection);
+        connection->has_progressed = true;
         if (completion->byte_len > 0)
             rc->host->deliver(&rc->conduit, connection->rank, (const void *)buffer,
                               completion->byte_len);

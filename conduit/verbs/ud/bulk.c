@@ -8,7 +8,7 @@
 
 void fsp_ud_bulk_init(struct fsp_ud *ud)
 {
-    const struct fsp_proof unguessable = fsp_proof_make(ud->host, ud->host->size);
+    const struct fsp_proof unguessable = fsp_proof_make(ud->host, UINT32_MAX - 1);
     memcpy(&ud->last_key, unguessable.bytes, sizeof ud->last_key);
     STAILQ_INIT(&ud->spare_requests);
     for (size_t i = 0; i < FSP_UD_REQUESTS; i++)
@@ -22,6 +22,13 @@ void fsp_ud_bulk_destroy(struct fsp_ud *ud, struct fsp_ud_link *link)
     for (int direction = 0; direction < FSP_UD_DIRECTIONS; direction++)
         STAILQ_FOREACH(request, &link->requests[direction], next)
             fsp_ud_port_unpin(ud->port, &request->pin);
+}
+
+static bool pin_for_slices(struct fsp_ud *ud, void *base, size_t length, bool writable,
+                           struct fsp_pin *pin)
+{
+    *pin = (struct fsp_pin){.base = base, .length = length};
+    return length >= ud->mtu && fsp_ud_port_pin(ud->port, base, length, writable, pin);
 }
 
 /* Returns false if the first request must wait for room. */
@@ -38,10 +45,10 @@ static bool start_next(struct fsp_ud *ud, struct fsp_ud_link *link, enum fsp_ud_
     if (!fsp_ud_link_try_send(ud, link, start))
         return false;
     if (direction == FSP_UD_PUT) {
-        fsp_ud_source_begin(&link->sources[direction], &request->pin, true);
+        fsp_ud_source_begin(&link->sources[direction], &request->pin, request->start.is_pinned);
         return true;
     }
-    fsp_ud_sink_begin(ud, link, direction, &request->pin, true);
+    fsp_ud_sink_begin(ud, link, direction, &request->pin, request->start.is_pinned);
     return fsp_ud_sink_direct(ud, link, direction);
 }
 
@@ -50,15 +57,14 @@ enum fsp_status fsp_ud_bulk_request(struct fsp_ud *ud, struct fsp_ud_link *link,
                                     const struct fsp_transfer *transfer)
 {
     struct fsp_ud_request *request = STAILQ_FIRST(&ud->spare_requests);
-    if (transfer->length < ud->mtu)
+    if (transfer->length == 0)
         return FSP_UNSUPPORTED;
     if (!request || link->is_lost || (direction == FSP_UD_PUT && link->packets_wait))
         return FSP_AGAIN;
-    if (!fsp_ud_port_pin(ud->port, transfer->local, transfer->length, direction == FSP_UD_GET,
-                         &request->pin))
-        return FSP_UNSUPPORTED;
-    request->start =
-        (struct fsp_ud_start){transfer->offset, (uint32_t)transfer->length, transfer->segment};
+    const bool is_pinned = pin_for_slices(ud, transfer->local, transfer->length,
+                                          direction == FSP_UD_GET, &request->pin);
+    request->start = (struct fsp_ud_start){transfer->offset, (uint32_t)transfer->length,
+                                           (uint16_t)transfer->segment, is_pinned};
     request->cookie = transfer->cookie;
     STAILQ_REMOVE_HEAD(&ud->spare_requests, next);
     STAILQ_INSERT_TAIL(&link->requests[direction], request, next);
@@ -87,16 +93,15 @@ static bool serve(struct fsp_ud *ud, struct fsp_ud_link *link, enum fsp_ud_direc
         return false;
     const struct fsp_segment *segment = &ud->host->segments[start->segment];
     const bool is_put = direction == FSP_UD_PUT;
-    if (start->length < ud->mtu || start->offset > segment->size ||
+    if (start->length == 0 || start->offset > segment->size ||
         start->length > segment->size - start->offset)
         return false;
     if (is_put ? !segment->writable || link->sinks[direction].state != FSP_UD_SINK_IDLE
                : link->sources[direction].state != FSP_UD_SOURCE_IDLE)
         return false;
 
-    struct fsp_pin pin;
-    const bool pinned =
-        fsp_ud_port_pin(ud->port, segment->base + start->offset, start->length, is_put, &pin);
+    struct fsp_pin pin = {.base = segment->base + start->offset, .length = start->length};
+    const bool pinned = start->is_pinned && pin_for_slices(ud, pin.base, pin.length, is_put, &pin);
     if (is_put)
         fsp_ud_sink_begin(ud, link, direction, &pin, pinned);
     else

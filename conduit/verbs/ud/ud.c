@@ -31,7 +31,7 @@ static enum fsp_status open_conduit(const struct fsp_conduit_host *host,
 {
     uint32_t key;
     struct fsp_ud_port *port;
-    const struct fsp_proof job_name = fsp_proof_alias(host, host->size);
+    const struct fsp_proof job_name = fsp_proof_alias(host, UINT32_MAX);
     memcpy(&key, job_name.bytes, sizeof key);
     FSP_TRY(fsp_ud_port_open(host, key & INT32_MAX, &port));
 

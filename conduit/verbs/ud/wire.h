@@ -60,7 +60,8 @@ struct fsp_ud_hello {
 struct fsp_ud_start {
     uint64_t offset;
     uint32_t length;
-    uint32_t segment;
+    uint16_t segment;
+    uint16_t is_pinned; /* at the end that starts it; if not, it must be copied */
 };
 
 /* A lane awaits these slices of the transfer. This ends any earlier attempt. */

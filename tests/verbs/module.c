@@ -1,0 +1,81 @@
+/* Choosing and loading the verbs module, on a host that has no adapter. */
+#include <criterion/criterion.h>
+#include <unistd.h>
+
+#include "am/transports.h"
+#include "conduit/verbs/verbs.h"
+#include "config.h"
+#include "tests/support/command.h"
+
+#define JOB BUILD_DIR "/tests/verbs/job show_transport"
+#define NO_VERBS "(this host has no RDMA adapter|Farspan was built without libibverbs)"
+
+static void require_no_adapter(void)
+{
+    if (access("/dev/infiniband", F_OK) == 0)
+        cr_skip_test("this host has an RDMA adapter");
+}
+
+Test(no_adapter, a_named_transport_and_info_say_why, .init = require_no_adapter)
+{
+    assert_one_error(run("oshrun -np 2 --transport rc " JOB), "rc: " NO_VERBS);
+    assert_one_error(run("oshrun -np 2 --transport ud " JOB), "ud: " NO_VERBS);
+    cr_assert(matches(assert_success(run("farspan info"))->out, "rc +not usable: " NO_VERBS));
+}
+
+Test(no_adapter, a_list_moves_on_in_silence, .init = require_no_adapter)
+{
+    const struct command *job = assert_success(run("oshrun -np 2 --transport rc,ud,iwarp " JOB));
+    cr_assert_str_eq(job->out, "on iwarp\n");
+    cr_assert_str_empty(job->err);
+}
+
+static const char *first_verbs_choice(const char *text, uint32_t size, bool one_host)
+{
+    struct fsp_transport_list list;
+    cr_assert_eq(fsp_transports_parse(text, &list), FSP_OK);
+    fsp_transports_narrow(&list, &(struct fsp_conduit_host){.size = size, .one_host = one_host});
+    for (uint32_t i = 0; i < list.count; i++)
+        if (list.ops[i] == &fsp_rc_ops || list.ops[i] == &fsp_ud_ops)
+            return list.ops[i]->name;
+    return "none";
+}
+
+Test(choice, auto_takes_rc_between_hosts_and_ud_in_large_jobs)
+{
+    cr_assert_str_eq(first_verbs_choice("auto", FSP_UD_JOB_SIZE - 1, false), "rc");
+    cr_assert_str_eq(first_verbs_choice("auto", FSP_UD_JOB_SIZE, false), "ud");
+    cr_assert_str_eq(first_verbs_choice("auto", FSP_UD_JOB_SIZE, true), "none");
+    cr_assert_str_eq(first_verbs_choice("ud,auto", 2, true), "ud");
+}
+
+/* Runs a moved copy of `farspan info`, where it seems that there may be an adapter. */
+static const char *info_with_module(const char *make_module)
+{
+    if (!HAVE_VERBS || run("unshare -rm true")->status != 0)
+        cr_skip_test("it needs a build with verbs, and user namespaces");
+    return assert_success(
+               run("mkdir -p bin lib/farspan && cp " STAGE "/bin/farspan bin && "
+                   "%s lib/farspan/farspan-verbs.so && unshare -rm sh -c 'mount -t tmpfs "
+                   "dev /dev && mkdir /dev/infiniband && bin/farspan info'",
+                   make_module))
+        ->out;
+}
+
+Test(module, it_is_found_in_an_install_that_has_moved, .init = require_no_adapter)
+{
+    const char *info = info_with_module("cp " STAGE "/lib/farspan/farspan-verbs.so");
+    cr_assert(matches(info, "ud +not usable: libibverbs can open no RDMA adapter"), "%s", info);
+}
+
+Test(module, one_of_another_version_is_refused_by_name)
+{
+    const char *info = info_with_module(
+        "mkdir -p conduit/common && sed 's/define FSP_MODULE_VERSION .*/& + 1/' " SOURCE_DIR
+        "/conduit/common/module.h >conduit/common/module.h && "
+        "echo '#include \"conduit/common/module_side.c\"\n"
+        "const struct fsp_module fsp_this_module;' >next.c && "
+        "cc -shared -fPIC -I. -I" SOURCE_DIR " next.c -o");
+    cr_assert(matches(info, "rc +not usable: .*/farspan-verbs.so belongs to another version"), "%s",
+              info);
+}
