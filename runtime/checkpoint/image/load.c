@@ -166,9 +166,10 @@ static void load_blocks(struct load *load, const struct fsp_image *image,
         if (status != FSP_OK &&
             atomic_compare_exchange_strong(&load->status, &(enum fsp_status){FSP_OK}, status))
             snprintf(load->reason, sizeof load->reason, "%s", fsp_reason());
-        const uint64_t done = load->pages_done += image->blocks[block].pages;
+        load->pages_done += image->blocks[block].pages;
         if (progress && progress->report)
-            progress->report(progress->context, done * FSP_PAGE_SIZE, image->pages * FSP_PAGE_SIZE);
+            progress->report(progress->context, load->pages_done * FSP_PAGE_SIZE,
+                             image->pages * FSP_PAGE_SIZE);
     }
     ZSTD_freeDCtx(loader.zstd);
     for (uint32_t i = 0; i < image->source_count; i++)

@@ -13,7 +13,7 @@
 #include "runtime/checkpoint/image/processor.h"
 
 /* Programs raise these for themselves. Other limits are for the new launcher to set. */
-static const int raised_limits[] = {RLIMIT_STACK, RLIMIT_NOFILE};
+static const unsigned raised_limits[] = {RLIMIT_STACK, RLIMIT_NOFILE};
 
 static struct rlimit limits[FSP_COUNT_OF(raised_limits)];
 static struct prctl_mm_map layout;
