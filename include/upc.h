@@ -52,6 +52,9 @@ void upc_memput(FARSPAN_POINTER_TO(shared void) /* dst */, const void *__restric
                 size_t /* n */);
 void upc_memset(FARSPAN_POINTER_TO(shared void) /* dst */, int /* c */, size_t /* n */);
 
+/* Serves the network once. It is not in UPC 1.3 and no program needs it here, but many call it. */
+void upc_poll(void);
+
 #pragma GCC visibility pop
 
 #endif

@@ -223,7 +223,8 @@ struct expression *fsp_make_size(struct expression parts)
     const bool is_upc = parts.at->name->is_upc_keyword;
     if (is_upc && !is_shared(type))
         fsp_error(parts.at, "%s needs a shared type, not '%s'", parts.at->text, fsp_describe(type));
-    if (is_shared(type) && !fsp_is_complete(type))
+    const bool names_void = type->kind == TYPE_VOID && !parts.left && !parts.at->file->is_system;
+    if ((is_shared(type) && !fsp_is_complete(type)) || names_void)
         fsp_error(parts.at, "%s of the incomplete type '%s'", parts.at->text, fsp_describe(type));
     if (parts.left && parts.left->has_upc && is_bit_field(parts.left))
         fsp_error(parts.at, "%s does not apply to a bit-field", parts.at->text);

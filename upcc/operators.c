@@ -30,16 +30,17 @@ bool fsp_conversion_resets_phase(const struct type *target, const struct type *s
            !fsp_is_complete(to) || !fsp_is_complete(from);
 }
 
-/* All pointers-to-shared are one type in the output, so the C compiler cannot check this. */
+/* All pointers-to-shared are one type in the output, so the C compiler cannot check this. A test
+ * for equality is harmless, since its result does not depend on the types. */
 static void check_referenced_types(const struct token *at, const struct type *one,
-                                   const struct type *other)
+                                   const struct type *other, bool is_harmless)
 {
     if (is_generic(one) || is_generic(other))
         return;
-    if (block_of(one) != block_of(other))
+    if (block_of(one) != block_of(other) && !is_harmless)
         fsp_error(at, "'%s' and '%s' have different block sizes; convert with a cast",
                   fsp_describe(one), fsp_describe(other));
-    if (!fsp_compatible(fsp_unqualified(one->base), fsp_unqualified(other->base)))
+    if (block_of(one) != block_of(other) || !fsp_compatible(fsp_unqualified(one->base), fsp_unqualified(other->base)))
         fsp_warning(at, "the pointer types '%s' and '%s' are incompatible", fsp_describe(one),
                     fsp_describe(other));
 }
@@ -69,7 +70,7 @@ void fsp_check_conversion(const struct type *target, const struct expression *so
         refuse_conversion(at, target, type);
     if (target->kind != TYPE_POINTER || type->kind != TYPE_POINTER)
         return;
-    check_referenced_types(at, target, type);
+    check_referenced_types(at, target, type, false);
     const unsigned lost = qualifiers_of(type->base).flags & ~qualifiers_of(target->base).flags;
     if (is_pointer_to_shared(target) && (lost & CONST))
         fsp_warning(at, "converting '%s' to '%s' discards 'const'", fsp_describe(type),
@@ -130,7 +131,7 @@ static void check_pointer_operands(const struct expression *parts)
     const struct type *left = value_type(parts->left), *right = value_type(parts->right);
     const struct expression *other = is_pointer_to_shared(left) ? parts->right : parts->left;
     if (points_to_shared(other) && fsp_token_is(parts->at, "- < > <= >= == !="))
-        check_referenced_types(parts->at, left, right);
+        check_referenced_types(parts->at, left, right, fsp_token_is(parts->at, "== !="));
     else if (fsp_token_is(parts->at, "== != < > <= >=")
                  ? !fsp_is_null_pointer_constant(other)
                  : !may_be_integer(other->type) ||
@@ -195,7 +196,7 @@ static const struct type *merge_pointers(const struct expression *parts)
     if (left->kind != right->kind)
         return left->kind == TYPE_POINTER ? left : right;
     if (left->has_upc || right->has_upc)
-        check_referenced_types(parts->at, left, right);
+        check_referenced_types(parts->at, left, right, fsp_token_is(parts->at, "== !="));
     const struct type *referent = is_generic(right) ? right->base : left->base;
     struct qualifiers qualifiers = qualifiers_of(referent);
     qualifiers.flags |=

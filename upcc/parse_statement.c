@@ -6,6 +6,7 @@
 #include "upcc/lower.h"
 #include "upcc/parser.h"
 #include "upcc/spell.h"
+#include "upcc/translate.h"
 
 /* ( expression ) */
 static struct expression *parse_in_parentheses(void)
@@ -96,9 +97,11 @@ static void parse_loop(struct token *keyword)
 static void parse_return(void)
 {
     const struct expression *value = parse_optional(";");
+    const struct type *result = fsp_context.result ? fsp_context.result : &fsp_unknown;
+    if (!value && result->kind > TYPE_VOID && !fsp_dialect.is_c90)
+        fsp_error(fsp_next - 1, "'return' needs a value of type '%s'", fsp_describe(result));
     if (!value)
         return;
-    const struct type *result = fsp_context.result ? fsp_context.result : &fsp_unknown;
     if (result->kind != TYPE_VOID)
         fsp_check_conversion(result, value);
     fsp_lower_as(result, value);

@@ -121,3 +121,9 @@ void farspan_upc_fence(void)
     if (is_idle)
         fsp_note_fetch(&farspan_upc_job, 0);
 }
+
+void upc_poll(void)
+{
+    fsp_job_require_running(__func__);
+    fsp_poll_idle();
+}

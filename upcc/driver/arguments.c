@@ -195,6 +195,7 @@ static void read_compiler_option(struct reader *reader, const char *option)
                is_joined(option, "-D -U -I -i") || starts_with(option, "-Wp,")) {
         words = &request->for_preprocessor;
     }
+    request->chooses_optimization |= is_joined(option, "-O -g");
     note_dialect(&request->dialect, option);
     fsp_words_add(words, option);
     if (value)

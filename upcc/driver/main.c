@@ -25,13 +25,16 @@ static const char help[] =
     "  --version  Show the version\n"
     "  --help     Show this help\n\n"
     "Other options (-O, -g, -I, -D, -W, -M, -l, ...) go to the C compiler, which is cc or the\n"
-    "command in FARSPAN_CC. Run the program with `upcrun -n N PROGRAM`.\n";
+    "command in FARSPAN_CC. Without -O or -g, upcc adds -O2.\n"
+    "Run the program with `upcrun -n N PROGRAM`.\n";
 
 static struct request request;
 
 static struct words compiler_command(void)
 {
     struct words command = fsp_compiler_command();
+    if (!request.chooses_optimization)
+        ADD(&command, "-O2");
     fsp_words_add_list(&command, request.for_all.list);
     return command;
 }
