@@ -4,6 +4,10 @@
 #include "frontend/upc/heap.h"
 #include "runtime/collectives/collectives.h"
 
+/* Between blocks, where malloc has a header. Published programs write an element out of bounds,
+ * and rely on hitting no other block. */
+#define GAP ((size_t)16)
+
 static farspan_upc_pointer allocate_blocks(size_t nblocks, size_t nbytes)
 {
     const size_t rounds = nblocks / fsp_size + (nblocks % fsp_size != 0);
@@ -38,7 +42,9 @@ farspan_upc_pointer upc_all_alloc(size_t nblocks, size_t nbytes)
 farspan_upc_pointer upc_alloc(size_t nbytes)
 {
     fsp_job_require_running(__func__);
-    return nbytes == 0 ? FSP_UPC_NULL : fsp_upc_allocate_local(nbytes);
+    if (nbytes == 0 || nbytes > SIZE_MAX - GAP)
+        return FSP_UPC_NULL;
+    return fsp_upc_allocate_local(nbytes + GAP);
 }
 
 farspan_upc_pointer upc_local_alloc(size_t nblocks, size_t nbytes)

@@ -1,0 +1,98 @@
+/* GNU C and C11 beside UPC, and glibc's headers. */
+#define _GNU_SOURCE
+#include <assert.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <tgmath.h>
+#include <wchar.h>
+#include <xmmintrin.h>
+
+#include "check.h"
+
+shared [2] int array[2 * THREADS];
+
+/* A block size is worked out by the translator, and sizeof here by the C compiler. */
+#define AGREES(constant) _Static_assert(upc_blocksizeof(shared [constant] char) == (constant), "")
+#define AGREES_ON(...)           \
+    AGREES(sizeof(__VA_ARGS__)); \
+    AGREES(_Alignof(__VA_ARGS__))
+
+struct fields { char a; int b : 20, c : 20; short : 0; char d; long e : 1; };
+struct __attribute__((packed)) packed { char a; int b : 30; long c; };
+struct aligned { char a; _Alignas(32) char b; int c __attribute__((aligned(8))), rest[]; };
+#pragma pack(push, 2)
+struct squeezed { char a; double b; int c : 17, d : 17; };
+#pragma pack(pop)
+union mixed { char a[17]; shared int *b; };
+enum __attribute__((packed)) small { SMALL = 200 };
+typedef int tiny __attribute__((mode(QI)));
+
+AGREES_ON(struct fields);
+AGREES_ON(struct packed);
+AGREES_ON(struct aligned);
+AGREES_ON(struct squeezed);
+AGREES_ON(union mixed);
+AGREES_ON(enum small);
+AGREES_ON(tiny);
+AGREES_ON(struct epoll_event);
+AGREES_ON(struct stat);
+AGREES_ON(siginfo_t);
+AGREES_ON(pthread_mutex_t);
+AGREES_ON(max_align_t);
+AGREES_ON(register_t);
+AGREES_ON(__m128);
+AGREES_ON(long double _Complex);
+AGREES(offsetof(struct stat, st_mtim.tv_nsec));
+AGREES(sizeof L"\u00e9\n" "ab" + sizeof "\u00e9\x41\101");
+AGREES('\377' + 300 + (unsigned char)-1 + (-1 < 0U) + (int)2.9 + -7 / 2 + (1 ? 2 : 1 / 0));
+AGREES(sizeof(1 + 1L) + sizeof 0x80000000 + sizeof 2147483648 + sizeof(1.f + 1) + SMALL);
+
+static int old_style(pointer, index)
+shared [2] int *pointer;
+int index;
+{
+    return pointer[index];
+}
+
+static void extensions_see_shared_types(void)
+{
+    __auto_type pointer = &array[1];
+    __typeof__(array[0]) *same = pointer;
+    __typeof__(array[0] + 0) value = ({
+        shared [2] int *first = same - 1;
+        first[1];
+    });
+    CHECK(value == 0 && (pointer ?: same) == same && ({ array; }) == array);
+    CHECK(_Generic(pointer, shared int *: 0, shared [2] int *: 1, default: 0));
+    CHECK(__builtin_choose_expr(upc_blocksizeof(array) == 2, array[0] + 1, (void)0) == 1);
+    CHECK(old_style(array, 1) == 0 && fabs(array[1] - 2.0) == 2);
+    assert(array[THREADS - 1] == 0 && MYTHREAD < THREADS);
+    switch (array[0]) {
+    case 0 ... upc_blocksizeof(array):
+        __asm__ volatile("" : : "r"(array[1]));
+        break;
+    default:
+        CHECK(0);
+    }
+}
+
+static void vectors_can_be_shared(void)
+{
+    static shared __m128 vectors[THREADS];
+    vectors[NEXT_THREAD] = _mm_set1_ps(2);
+    vectors[NEXT_THREAD] *= vectors[NEXT_THREAD];
+    CHECK(_mm_cvtss_f32(vectors[NEXT_THREAD]) == 4);
+}
+
+int main(void)
+{
+    RUN(extensions_see_shared_types);
+    RUN(vectors_can_be_shared);
+    return passed();
+}

@@ -1,0 +1,15 @@
+# The UPC conformance suite. The runner finds the programs by their folders.
+TESTS += upc-tests/run
+check_PROGRAMS += upc-tests/run
+upc_tests_run_SOURCES = \
+	upc-tests/runner/driver.c \
+	upc-tests/runner/files.c upc-tests/runner/upcc.h \
+	upc-tests/runner/fuzz.c \
+	upc-tests/runner/jobs.c \
+	upc-tests/runner/programs.c \
+	upc-tests/runner/rejected.c
+upc_tests_run_CFLAGS = $(TEST_CFLAGS) -DSANITIZER_FLAGS='"$(SANITIZE)"'
+upc_tests_run_LDADD = upcc/libtranslator.la $(RUNNER_LIBS)
+
+EXTRA_DIST += upc-tests/check.h upc-tests/language upc-tests/library upc-tests/rejected \
+	upc-tests/scenarios

@@ -1,0 +1,9 @@
+/* Keywords and predefined identifiers (6.2, 6.3). */
+int shared;                                  // error: expected a name|declares nothing
+void f(void) { int upc_forall = 1; }         // error: which is a keyword in UPC
+void f(void) { MYTHREAD = 1; }               // error: needs a modifiable lvalue
+void f(void) { THREADS++; }                  // error: needs a modifiable lvalue
+void f(void) { const int *p = &MYTHREAD; }   // error: is not an lvalue
+int count = THREADS;                         // error: must be constant
+enum { ME = MYTHREAD };                      // error: not an integer constant
+#pragma upc coherent                         // warning: ignoring this #pragma upc
