@@ -65,7 +65,7 @@ FSP_INLINE void fsp_quiet(struct fsp_context *context)
 /* One step of fsp_quiet, without waiting: whether it is done. */
 bool fsp_quiet_test(struct fsp_context *context);
 
-/* Each target sees the context's earlier puts and atomics before its later ones. */
+/* Each target sees the context's earlier puts and atomics before its later operations. */
 FSP_INLINE void fsp_fence(struct fsp_context *context)
 {
     if (atomic_load_explicit(&context->unsettled, memory_order_relaxed))

@@ -38,6 +38,7 @@ EXTRA_DIST += bench/checkpoint-cost bench/compare \
 	bench/comparison/report.py \
 	bench/comparison/rounds.py \
 	bench/comparison/targets.py
+EXTRA_DIST += bench/upc
 include bench/nas/local.mk
 
 noinst_PROGRAMS += bench/footprint

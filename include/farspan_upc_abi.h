@@ -237,7 +237,7 @@ FARSPAN_UPC_INLINE void farspan_upc_read(void *to, farspan_upc_pointer from, uns
                : size == 4 ? farspan_upc_get4(from.address, from.thread)
                : size == 2 ? farspan_upc_get2(from.address, from.thread)
                            : farspan_upc_get1(from.address, from.thread);
-        __builtin_memcpy(to, &word, size);
+        __builtin_memcpy(to, &word, size < 8 ? size : 8);
     } else {
         farspan_upc_get(to, from, size);
     }
@@ -250,7 +250,7 @@ FARSPAN_UPC_INLINE void farspan_upc_write(farspan_upc_pointer to, const void *fr
     if (to.thread == (unsigned)farspan_upc_job.thread) {
         __builtin_memcpy(farspan_upc_local(to), from, size);
     } else if (size == 8 || size == 4 || size == 2 || size == 1) {
-        __builtin_memcpy(&word, from, size);
+        __builtin_memcpy(&word, from, size < 8 ? size : 8);
         if (size == 8)
             farspan_upc_put8(to.address, to.thread, word);
         else if (size == 4)

@@ -10,6 +10,7 @@
 
 struct peer {
     char *_Atomic departure;
+    int status;
     atomic_bool was_asked;
     atomic_bool wants_answer;
 };
@@ -17,6 +18,7 @@ struct peer {
 static struct peer *peers;
 static uint32_t peer_count;
 static const char *_Atomic own_departure;
+static uint32_t own_status;
 
 /* Both a question and the departure may be the later event, so either sends the answer. */
 static bool claim_answer(uint32_t rank, struct fsp_message *answer)
@@ -24,8 +26,11 @@ static bool claim_answer(uint32_t rank, struct fsp_message *answer)
     const char *call = own_departure;
     if (!call || !peers[rank].wants_answer || !atomic_exchange(&peers[rank].wants_answer, false))
         return false;
-    *answer = (struct fsp_message){
-        .handler = FSP_SERVICE_DEPARTURE, .payload = call, .length = strlen(call)};
+    *answer = (struct fsp_message){.handler = FSP_SERVICE_DEPARTURE,
+                                   .argument_count = 1,
+                                   .arguments = &own_status,
+                                   .payload = call,
+                                   .length = strlen(call)};
     return true;
 }
 
@@ -42,7 +47,18 @@ static void hear_departure(struct fsp_token *token, const struct fsp_message *me
 {
     char *call = fsp_allocate_zeroed(message->length + 1, 1);
     memcpy(call, message->payload, message->length);
+    peers[token->source].status = (int)message->arguments[0];
     peers[token->source].departure = call;
+}
+
+void fsp_departure_set_status(int status)
+{
+    own_status = (uint32_t)status;
+}
+
+int fsp_departure_status(uint32_t rank)
+{
+    return peers[rank].status;
 }
 
 void fsp_departure_announce(const char *call)

@@ -14,3 +14,8 @@ void fsp_departure_announce(const char *call);
 /* The call in which `rank` is finishing, or null if none is known yet. The first use asks the rank.
  * Finishing ranks wait only for each other, so they always get null. */
 const char *fsp_departure_of(uint32_t rank);
+
+/* A UPC thread finishes in order even when it exits with an error. Whoever is left waiting for it
+ * ends the job with its status, which is 0 unless it was set before the announcement. */
+void fsp_departure_set_status(int status);
+int fsp_departure_status(uint32_t rank);

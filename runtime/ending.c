@@ -20,6 +20,7 @@ enum {
 /* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): libgfortran's name */
 extern void _gfortran_flush_i4(const int32_t *unit) __attribute__((weak, visibility("default")));
 
+static _Atomic int failure_status;
 static _Atomic int final_status = NOT_ENDING;
 static atomic_bool output_is_withheld;
 static FSP_THREAD_LOCAL bool is_ending_thread;
@@ -67,9 +68,14 @@ void fsp_ending_announce(int status, const char *line)
     fsp_bootstrap_abort(status, line);
 }
 
+void fsp_ending_set_failure_status(int status)
+{
+    failure_status = status;
+}
+
 void fsp_ending_fail(const char *line)
 {
-    fsp_ending_announce(EXIT_FAILURE, line);
+    fsp_ending_announce(failure_status ? failure_status : EXIT_FAILURE, line);
     leave();
 }
 

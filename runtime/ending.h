@@ -15,6 +15,9 @@ void fsp_ending_withhold_output(bool withheld);
  * only the first time, and the caller must then exit. */
 void fsp_ending_announce(int status, const char *line);
 
+/* The status that a fatal error gives from now on. 0 means the usual one. */
+void fsp_ending_set_failure_status(int status);
+
 /* For fsp_on_fatal. */
 _Noreturn void fsp_ending_fail(const char *line);
 

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "runtime/departure.h"
+#include "runtime/ending.h"
 #include "runtime/services.h"
 
 enum {
@@ -232,8 +233,10 @@ bool fsp_mail_expect(const char *call, struct fsp_label from, bool overdue)
     const char *departure = overdue && from.rank != FSP_ANYONE ? fsp_departure_of(from.rank) : NULL;
     if (has_letter(from))
         return true;
-    if (departure)
+    if (departure) {
+        fsp_ending_set_failure_status(fsp_departure_status(from.rank));
         fsp_fatal("%s: waits for rank %u, which has already called %s", call, from.rank, departure);
+    }
     return false;
 }
 

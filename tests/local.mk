@@ -42,4 +42,5 @@ include tests/nas/local.mk
 include tests/shmem/local.mk
 include tests/verbs/local.mk
 include tests/xen/local.mk
+include upc-tests/local.mk
 endif

@@ -6,10 +6,10 @@
 #include <stdlib.h>
 #include <upc.h>
 
-#define CHECK(condition)                                                                      \
-    ((condition) ? (void)0                                                                    \
-                 : (fprintf(stderr, "%s:%d: thread %d: failed: %s\n", __FILE__, __LINE__,     \
-                            (int)MYTHREAD, #condition),                                       \
+#define CHECK(condition)                                                                  \
+    ((condition) ? (void)0                                                                \
+                 : (fprintf(stderr, "%s:%d: thread %d: failed: %s\n", __FILE__, __LINE__, \
+                            (int)MYTHREAD, #condition),                                   \
                     upc_global_exit(99)))
 
 #define HAS_TYPE(expression, type) __builtin_types_compatible_p(__typeof__(expression), type)

@@ -40,7 +40,8 @@ static void check_referenced_types(const struct token *at, const struct type *on
     if (block_of(one) != block_of(other) && !is_harmless)
         fsp_error(at, "'%s' and '%s' have different block sizes; convert with a cast",
                   fsp_describe(one), fsp_describe(other));
-    if (block_of(one) != block_of(other) || !fsp_compatible(fsp_unqualified(one->base), fsp_unqualified(other->base)))
+    if (block_of(one) != block_of(other) ||
+        !fsp_compatible(fsp_unqualified(one->base), fsp_unqualified(other->base)))
         fsp_warning(at, "the pointer types '%s' and '%s' are incompatible", fsp_describe(one),
                     fsp_describe(other));
 }

@@ -14,6 +14,7 @@ struct place {
     const struct member *member;
     long index;
     bool is_range; /* the designator was [first ... last] */
+    bool is_unbraced;
     struct place *outer;
 };
 
@@ -108,7 +109,9 @@ static void set_value(struct filling *filling, const struct place *place, const 
     if (!value->is_constant)
         filling->result.addresses = NEW(struct late_address, path_to(value->at, place), value, type,
                                         filling->result.addresses);
-    fsp_rewrite(value->range, "__extension__(" POINTER_TO_SHARED "){0, 0, 0}");
+    /* Where braces were omitted, a `{` would be taken for an outer aggregate's. */
+    fsp_rewrite(value->range, "%s{0, 0, 0}",
+                place && place->is_unbraced ? "__extension__(" POINTER_TO_SHARED ")" : "");
 }
 
 /* Whether the value is for the whole aggregate, and not for its first scalar. */
@@ -183,7 +186,7 @@ static struct place *parse_item(struct filling *filling, struct place *place)
         return place;
     }
     while (is_aggregate(type_at(place)) && !fills(value, type_at(place)))
-        place = enter(type_at(place), place);
+        (place = enter(type_at(place), place))->is_unbraced = true;
     set_value(filling, place, type_at(place), value);
     return place;
 }

@@ -1,4 +1,4 @@
-/* upc_notify, upc_wait and upc_barrier (UPC 1.3, 6.6.1). */
+/* upc_notify, upc_wait and upc_barrier (UPC 1.3, 6.6.1), and the barriers around collectives. */
 #include "frontend/upc/barrier.h"
 
 #include "base/log.h"
@@ -57,4 +57,27 @@ void farspan_upc_barrier(const char *where, bool has_value, int value)
 {
     begin("upc_barrier", where, has_value, value);
     end("upc_barrier", where, has_value, value);
+}
+
+static void synchronize(const char *call, bool is_none, bool is_mine, enum fsp_upc_reach reach)
+{
+    fsp_upc_fence();
+    if (!is_none && !(is_mine && reach == FSP_UPC_OWN_DATA))
+        fsp_barrier(call, &fsp_world);
+}
+
+void fsp_upc_enter(const char *call, upc_flag_t flags, enum fsp_upc_reach reach)
+{
+    const upc_flag_t in = flags & (UPC_IN_ALLSYNC | UPC_IN_MYSYNC | UPC_IN_NOSYNC);
+    const upc_flag_t out = flags & (UPC_OUT_ALLSYNC | UPC_OUT_MYSYNC | UPC_OUT_NOSYNC);
+    fsp_upc_require_collective(call);
+    if (flags != (in | out) || (in & (in - 1)) || (out & (out - 1)))
+        fsp_fatal("%s: flags is %#x, but must be at most one UPC_IN_ flag and one UPC_OUT_ flag",
+                  call, (unsigned)flags);
+    synchronize(call, in == UPC_IN_NOSYNC, in == UPC_IN_MYSYNC, reach);
+}
+
+void fsp_upc_leave(const char *call, upc_flag_t flags, enum fsp_upc_reach reach)
+{
+    synchronize(call, flags & UPC_OUT_NOSYNC, flags & UPC_OUT_MYSYNC, reach);
 }

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "am/meter.h"
-#include "base/log.h"
 #include "base/memory.h"
 #include "frontend/upc/access.h"
 #include "runtime/symmetric.h"
@@ -56,12 +55,6 @@ void fsp_upc_set(struct fsp_remote to, int byte, size_t length)
     free(relay);
 }
 
-static void require_private(const char *call, const char *argument, const void *pointer)
-{
-    if (FSP_UNLIKELY(!pointer))
-        fsp_fatal("%s: %s is null", call, argument);
-}
-
 void upc_memcpy(farspan_upc_pointer dst, farspan_upc_pointer src, size_t n)
 {
     if (n > 0)
@@ -73,7 +66,7 @@ void upc_memget(void *restrict dst, farspan_upc_pointer src, size_t n)
 {
     if (n == 0)
         return;
-    require_private(__func__, "dst", dst);
+    fsp_upc_require_private(__func__, "dst", dst);
     fsp_upc_get(dst, fsp_upc_require(__func__, "src", src, n), n);
 }
 
@@ -81,7 +74,7 @@ void upc_memput(farspan_upc_pointer dst, const void *restrict src, size_t n)
 {
     if (n == 0)
         return;
-    require_private(__func__, "src", src);
+    fsp_upc_require_private(__func__, "src", src);
     fsp_upc_put(fsp_upc_require(__func__, "dst", dst, n), src, n);
 }
 

@@ -1,13 +1,22 @@
 include_HEADERS += include/farspan_upc_abi.h include/upc.h include/upc_relaxed.h \
-	include/upc_strict.h include/upc_types.h
+	include/upc_strict.h include/upc_types.h include/upc_atomic.h include/upc_castable.h \
+	include/upc_collective.h include/upc_io.h include/upc_nb.h include/upc_tick.h
 
 libfarspan_la_SOURCES += \
 	frontend/upc/access.c frontend/upc/access.h \
 	frontend/upc/allocation.c \
+	frontend/upc/atomics.c \
 	frontend/upc/barrier.c frontend/upc/barrier.h \
+	frontend/upc/castable.c \
 	frontend/upc/copies.c \
 	frontend/upc/heap.c frontend/upc/heap.h \
 	frontend/upc/initializers.c frontend/upc/initializers.h \
+	frontend/upc/io/file.c frontend/upc/io/file.h \
+	frontend/upc/io/transfer.c \
 	frontend/upc/locks.c \
+	frontend/upc/nonblocking.c \
 	frontend/upc/pointer.c frontend/upc/pointer.h \
-	frontend/upc/program.c
+	frontend/upc/program.c \
+	frontend/upc/reductions.c \
+	frontend/upc/relocalization.c \
+	frontend/upc/ticks.c

@@ -6,6 +6,7 @@
 #include <upc.h>
 
 #include "am/direct.h"
+#include "base/log.h"
 #include "runtime/job.h"
 
 #define FSP_UPC_NULL ((farspan_upc_pointer){0})
@@ -44,6 +45,21 @@ FSP_INLINE struct fsp_remote fsp_upc_require(const char *call, const char *argum
                      place.rank >= fsp_size || !fsp_job_is_running()))
         fsp_upc_refuse_pointer(call, argument, pointer, length);
     return place;
+}
+
+/* This thread's bytes at the pointer's address, checked likewise. */
+FSP_INLINE void *fsp_upc_require_own(const char *call, const char *argument,
+                                     farspan_upc_pointer pointer, size_t length)
+{
+    const struct fsp_remote place = fsp_upc_require(call, argument, pointer, length);
+    return fsp_segments[place.segment].base + place.offset;
+}
+
+/* Ends the job if a pointer-to-local is null. */
+FSP_INLINE void fsp_upc_require_private(const char *call, const char *argument, const void *pointer)
+{
+    if (FSP_UNLIKELY(!pointer))
+        fsp_fatal("%s: %s is null", call, argument);
 }
 
 /* pointer + count, for `block` elements of `size` bytes to a block, or the indefinite size 0. */

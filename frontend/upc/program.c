@@ -10,6 +10,7 @@
 #include "frontend/upc/heap.h"
 #include "frontend/upc/initializers.h"
 #include "runtime/collectives/collectives.h"
+#include "runtime/departure.h"
 #include "runtime/ending.h"
 
 #define START_UP "start-up"
@@ -55,6 +56,7 @@ static void at_exit(int status, void *unused)
     fflush(NULL);
     if (pthread_create(&timer, NULL, end_job_after_grace, NULL) != 0)
         return;
+    fsp_departure_set_status(exit_status);
     fsp_job_finish(call);
     pthread_cancel(timer);
     pthread_join(timer, NULL);

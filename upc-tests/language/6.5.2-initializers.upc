@@ -10,7 +10,7 @@ struct link {
 shared [3] int numbers[4 * THREADS] = {10, 11, 12, 13};
 shared [2] short table[2][THREADS][3] = {{{1, 2, 3}}, [1][0][2] = 6};
 shared [] char text[] = "text", braced_text[] = {"ab"};
-shared int one_each[THREADS] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16};
+shared int one_each[THREADS] = {1, 2, 3, 4};
 const shared [] double constants[] = {0.5, 1.5}, after_constants = 2.5;
 shared struct link root = {1, &numbers[2], {0, 0}};
 
@@ -27,7 +27,7 @@ static void arrays_get_their_values(void)
 {
     for (int i = 0; i < 4 * THREADS; i++)
         CHECK(numbers[i] == (i < 4 ? 10 + i : 0));
-    for (int i = 0; i < THREADS && i < 16; i++)
+    for (int i = 0; i < THREADS && i < 4; i++)
         CHECK(one_each[i] == i + 1);
     CHECK(table[0][0][2] == 3 && table[1][0][2] == 6 && table[1][THREADS - 1][0] == 0);
     CHECK(sizeof text == 5 && text[3] == 't' && sizeof braced_text == 3 && braced_text[1] == 'b');

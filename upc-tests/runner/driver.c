@@ -90,8 +90,9 @@ Test(driver, a_system_header_may_use_upcs_keywords_as_names)
     assert_success(run("mkdir system"));
     write_file("system/c.h", "void set(int strict); struct s { int shared, relaxed[2]; };\n");
     write_file("system/u.h", "extern shared [2] int everywhere[2 * THREADS];\n");
-    write_file("user.upc", "#include <c.h>\n#include <u.h>\n"
-                           "int f(struct s *s) { return s->shared + upc_blocksizeof(everywhere); }\n");
+    write_file("user.upc",
+               "#include <c.h>\n#include <u.h>\n"
+               "int f(struct s *s) { return s->shared + upc_blocksizeof(everywhere); }\n");
     assert_success(run("upcc -isystem system -c user.upc"));
 }
 

@@ -15,7 +15,8 @@ enum {
     LONGEST_PIECE = 60,
 };
 
-/* Returns whether it was accepted. A sanitizer's report also ends in status 1, so the words count. */
+/* Returns whether it was accepted. A sanitizer's report also ends in status 1, so the words count.
+ */
 static bool translate(char *source, size_t length, const char *what)
 {
     char errors[1024];
@@ -51,11 +52,38 @@ static size_t random_boundary(const char *text, size_t length, unsigned *seed)
 /* Removes a piece, or puts another piece, a keyword or a byte there. `text` has room for that. */
 static size_t mutate(char *text, size_t length, unsigned *seed)
 {
-    static const char *const words[] = {
-        " shared ", " shared [] ", " shared [*] ", " strict ", " THREADS ", " MYTHREAD ",
-        " upc_forall ", " sizeof ", " upc_localsizeof ", " typedef ", " struct ", " void ",
-        " static ", " typeof ", "*", "&", "[]", "[0]", "()", "{}", "= {", "-1", " 0x7fffffffffffffff ",
-        ".x", "?:", ",", "...", "\"", "'\\", "\n#pragma upc ", "\n# 9 \"", " __builtin_x() "};
+    static const char *const words[] = {" shared ",
+                                        " shared [] ",
+                                        " shared [*] ",
+                                        " strict ",
+                                        " THREADS ",
+                                        " MYTHREAD ",
+                                        " upc_forall ",
+                                        " sizeof ",
+                                        " upc_localsizeof ",
+                                        " typedef ",
+                                        " struct ",
+                                        " void ",
+                                        " static ",
+                                        " typeof ",
+                                        "*",
+                                        "&",
+                                        "[]",
+                                        "[0]",
+                                        "()",
+                                        "{}",
+                                        "= {",
+                                        "-1",
+                                        " 0x7fffffffffffffff ",
+                                        ".x",
+                                        "?:",
+                                        ",",
+                                        "...",
+                                        "\"",
+                                        "'\\",
+                                        "\n#pragma upc ",
+                                        "\n# 9 \"",
+                                        " __builtin_x() "};
     char piece[LONGEST_PIECE + 1] = {0};
     const size_t at = random_boundary(text, length, seed);
     const size_t from = random_boundary(text, length, seed);
@@ -82,7 +110,9 @@ ParameterizedTestParameters(fuzz, changed_programs_are_accepted_or_refused)
 /* The seeds are fixed, so a failure repeats. */
 ParameterizedTest(struct test_file *file, fuzz, changed_programs_are_accepted_or_refused)
 {
-    enum { MOST_CHANGES = 3 };
+    enum {
+        MOST_CHANGES = 3
+    };
     assert_success(run("touch stdio.h stdlib.h string.h"));
     const char *original =
         assert_success(run("upcc -E -P -I. -I'" UPC_TESTS "' -Dstderr=0 '%s'", file->path))->out;

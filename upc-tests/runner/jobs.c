@@ -25,6 +25,10 @@ TransportTest(endings, a_mistake_ends_the_job_with_one_message)
         {"double_free", "upc_free: .* has been freed already"},
         {"unlock_of_a_free_lock", "upc_unlock: this thread does not hold the lock"},
         {"second_lock", "upc_lock: this rank holds the lock already"},
+        {"two_in_flags", "upc_all_broadcast: flags is 0x6"},
+        {"area_off_thread_zero", "upc_all_exchange: dst must have affinity to thread 0"},
+        {"bitwise_reals", "upc_all_reduceF: op is 0x10"},
+        {"operation_outside_the_domain", "not one of the domain's operations"},
         {"null_lock", "upc_lock: the lock is null"},
         {"null_read", "rank 1: shared read: the pointer is null"},
         {"copy_past_the_end", "upc_memset: .* past the end of thread 0's static data"},
@@ -39,7 +43,8 @@ TransportTest(endings, output_and_status_survive_an_early_exit)
 {
     compile("endings");
     for (int status = 0; status <= 7; status += 7) {
-        struct command *job = run("upcrun -n 3 --transport %s ./job global_exit %d", transport, status);
+        struct command *job =
+            run("upcrun -n 3 --transport %s ./job global_exit %d", transport, status);
         cr_assert_eq(count_of(assert_status(job, status)->out, "unfinished line"), 3);
     }
     struct command *job = run("upcrun -n 2 --transport %s ./job one_thread_fails", transport);
@@ -88,4 +93,9 @@ Test(checkpoints, a_job_resumes_between_notify_and_wait)
 Test(checkpoints, a_job_resumes_while_a_lock_is_held_and_awaited)
 {
     resume("holding_a_lock", "shm", "iwarp");
+}
+
+Test(checkpoints, a_job_resumes_with_a_file_open)
+{
+    resume("with_a_file_open", "shm", "iwarp");
 }

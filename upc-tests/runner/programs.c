@@ -1,4 +1,5 @@
-/* Compiles and runs each program in language/ and library/. What upcc writes must draw no warning. */
+/* Compiles and runs each program in language/ and library/. What upcc writes must draw no warning.
+ */
 #include <stdlib.h>
 
 #include "upc-tests/runner/upcc.h"

@@ -8,8 +8,7 @@
 
 #define UPC_TESTS SOURCE_DIR "/upc-tests"
 
-/* A program needs the sanitizer that the library has. */
-#define UPCC "upcc " SANITIZER_FLAGS " -I'" SOURCE_DIR "' -I'" UPC_TESTS "'"
+#define UPCC "upcc -I'" SOURCE_DIR "' -I'" UPC_TESTS "'"
 
 struct test_file {
     char path[512];

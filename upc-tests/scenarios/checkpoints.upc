@@ -1,6 +1,6 @@
 /* Jobs that say "ready" in some state, and stay in it until a file named `go` exists. */
 #include <unistd.h>
-#include <upc.h>
+#include <upc_io.h>
 
 #include "tests/support/scenario.h"
 
@@ -46,6 +46,22 @@ SCENARIO(holding_a_lock)
     upc_unlock(lock);
     upc_barrier;
     CHECK(turns == THREADS);
+}
+
+SCENARIO(with_a_file_open)
+{
+    const size_t half = 7 * THREADS * 10, size = half * sizeof(int);
+    shared [7] int *copy = upc_all_alloc(2 * half / 7, 7 * sizeof(int));
+    upc_file_t *file = upc_all_fopen("data", UPC_RDWR | UPC_CREATE | UPC_COMMON_FP, 0, NULL);
+    CHECK(upc_all_fwrite_shared(file, heap, 7, sizeof(int), half, 0) == (upc_off_t)size);
+    if (MYTHREAD == 0)
+        await_go();
+    CHECK(upc_all_fwrite_shared(file, heap + half, 7, sizeof(int), half, 0) == (upc_off_t)size);
+    CHECK(upc_all_fsync(file) == 0 && upc_all_fseek(file, 0, UPC_SEEK_SET) == 0);
+    CHECK(upc_all_fread_shared(file, copy, 7, sizeof(int), 2 * half, 0) == (upc_off_t)(2 * size));
+    upc_forall (size_t i = 0; i < 2 * half; i++; &copy[i])
+        CHECK(copy[i] == (int)i);
+    CHECK(upc_all_fclose(file) == 0);
 }
 
 int main(int argc, char **argv)

@@ -1,6 +1,7 @@
 /* Ways for a job to end, well or badly. The runner checks the status and the message. */
 #include <unistd.h>
-#include <upc.h>
+#include <upc_atomic.h>
+#include <upc_collective.h>
 
 #include "tests/support/scenario.h"
 
@@ -20,6 +21,14 @@ SCENARIO(free_of_a_part) { upc_free((shared [] char *)upc_global_alloc(1, 256) +
 SCENARIO(unlock_of_a_free_lock) { upc_unlock(upc_all_lock_alloc()); }
 SCENARIO(null_lock) { upc_lock(NULL); }
 SCENARIO(copy_past_the_end) { upc_memset(&scalar, 0, 1UL << 40); }
+SCENARIO(two_in_flags) { upc_all_broadcast(&scalar, &scalar, 1, UPC_IN_MYSYNC | UPC_IN_NOSYNC); }
+SCENARIO(area_off_thread_zero) { upc_all_exchange(&scalar + 1, &scalar, 1, 0); }
+SCENARIO(bitwise_reals) { upc_all_reduceF(&scalar, &scalar, UPC_XOR, 1, 1, NULL, 0); }
+
+SCENARIO(operation_outside_the_domain)
+{
+    upc_atomic_relaxed(upc_all_atomicdomain_alloc(UPC_INT, UPC_INC, 0), NULL, UPC_DEC, &scalar, 0, 0);
+}
 
 SCENARIO(double_free)
 {

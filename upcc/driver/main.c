@@ -72,7 +72,8 @@ static struct words preprocessor_command(const struct input *input)
     const long threads = request.dialect.static_threads;
     struct words command = compiler_command();
     ADD(&command, "-E", "-D__UPC__=1", "-D__UPC_VERSION__=201311L", "-D__FARSPAN_UPC__=1",
-        "-DUPC_MAX_BLOCK_SIZE=" TEXT_OF(FSP_MAX_BLOCK_SIZE));
+        "-D__UPC_ATOMIC__=1", "-D__UPC_CASTABLE__=1", "-D__UPC_COLLECTIVE__=1", "-D__UPC_IO__=1",
+        "-D__UPC_NB__=1", "-D__UPC_TICK__=1", "-DUPC_MAX_BLOCK_SIZE=" TEXT_OF(FSP_MAX_BLOCK_SIZE));
     if (threads)
         ADD(&command, "-D__UPC_STATIC_THREADS__=1", fsp_format("-DTHREADS=%ld", threads));
     else
