@@ -13,3 +13,14 @@ upc_tests_run_LDADD = upcc/libtranslator.la $(RUNNER_LIBS)
 
 EXTRA_DIST += upc-tests/check.h upc-tests/language upc-tests/library upc-tests/rejected \
 	upc-tests/scenarios
+
+# The labs' guests are too slow to compile.
+UPC_LAB_PROGRAMS = language/5.1.2.3-memory-model library/7.2.4-locks library/optional-nb
+check_DATA += upc-lab-programs
+.PHONY: upc-lab-programs
+upc-lab-programs: stage
+	@$(MKDIR_P) upc-tests/for-labs && for name in $(UPC_LAB_PROGRAMS); do \
+		stage/bin/upcc -I$(srcdir)/upc-tests $(srcdir)/upc-tests/$$name.upc \
+			-o upc-tests/for-labs/$${name#*/} || exit; done
+CLEANFILES += upc-tests/for-labs/*
+EXTRA_DIST += upc-tests/rdma-cases.sh

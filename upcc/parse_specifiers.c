@@ -193,6 +193,9 @@ struct specifiers fsp_parse_specifiers(void)
             break;
     }
     refuse_unknown_type(&tally);
+    if (fsp_sees("; =") && fsp_token_is(fsp_next - 1, "shared strict relaxed"))
+        fsp_error(fsp_next - 1, "'%s' is a keyword in UPC, so it cannot be a name",
+                  fsp_next[-1].text);
     specifiers.range.end = fsp_next;
     specifiers.type =
         fsp_qualify(specifiers.range.begin,

@@ -1,5 +1,6 @@
 /* Keywords and predefined identifiers (6.2, 6.3). */
-int shared;                                  // error: expected a name|declares nothing
+int shared;                                  // error: is a keyword in UPC
+struct s { int strict; };                    // error: is a keyword in UPC
 void f(void) { int upc_forall = 1; }         // error: which is a keyword in UPC
 void f(void) { MYTHREAD = 1; }               // error: needs a modifiable lvalue
 void f(void) { THREADS++; }                  // error: needs a modifiable lvalue

@@ -196,6 +196,7 @@ static void read_compiler_option(struct reader *reader, const char *option)
         words = &request->for_preprocessor;
     }
     request->chooses_optimization |= is_joined(option, "-O -g");
+    request->chooses_vectorization |= starts_with(option, "-fvect-cost-model");
     note_dialect(&request->dialect, option);
     fsp_words_add(words, option);
     if (value)

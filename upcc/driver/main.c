@@ -67,6 +67,12 @@ static const char *prologue(void)
     return text = fsp_read_file(path, &length);
 }
 
+/* clang writes "<command line>". */
+static bool compiler_is_gcc(void)
+{
+    return strstr(prologue(), "\"<command-line>\"");
+}
+
 static struct words preprocessor_command(const struct input *input)
 {
     const long threads = request.dialect.static_threads;
@@ -120,6 +126,8 @@ static void compile_upc(const struct input *input, const char *output)
     const char *translated = fsp_temporary_path("c.i");
     fsp_translate_file(preprocessed, prologue(), translated);
     command = compiler_command();
+    if (!request.chooses_vectorization && compiler_is_gcc())
+        ADD(&command, "-fvect-cost-model=dynamic"); /* or -O2 vectorizes no upc_forall */
     ADD(&command, stopping_option(), translated);
     run_to(&command, output);
 }
