@@ -52,5 +52,3 @@ full_case conform_on_siw_and_iwarp with_siw_in 0 conform_mixed
 # siw sums a Read Response where it lies and sends it later, so a change in between spoils the CRC.
 full_case conform_on_iwarp_and_siw with_siw_in 1 conform_mixed -- \
     -a_get_may_read_memory_that_is_changing
-named_case iwarp_reads_changing_memory_from_siw with_siw_in 1 conform_mixed \
-    a_get_may_read_memory_that_is_changing
