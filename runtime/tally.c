@@ -68,3 +68,10 @@ void fsp_agree_by_launcher(struct fsp_tally *tally)
     if (fsp_launch.rank != 0)
         *tally = fetch(0, name);
 }
+
+struct fsp_tally fsp_tally_by_launcher(enum fsp_status status, uint64_t amount)
+{
+    struct fsp_tally tally = fsp_tally_of(status, amount);
+    fsp_agree_by_launcher(&tally);
+    return tally;
+}

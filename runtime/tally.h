@@ -26,3 +26,6 @@ typedef void fsp_agreement(struct fsp_tally *tally);
 
 /* Needs no conduit, and so works while they are closed; but rank 0 asks after every rank. */
 fsp_agreement fsp_agree_by_launcher;
+
+/* The same in one call, given this rank's part. */
+struct fsp_tally fsp_tally_by_launcher(enum fsp_status status, uint64_t amount);

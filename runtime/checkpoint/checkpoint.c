@@ -250,8 +250,7 @@ static enum fsp_status check_request(void)
 static void move_in(void)
 {
     fflush(NULL); /* a refusal skips the program's exit handlers */
-    struct fsp_tally tally = fsp_tally_of(check_request(), fsp_random_id());
-    fsp_agree_by_launcher(&tally);
+    struct fsp_tally tally = fsp_tally_by_launcher(check_request(), fsp_random_id());
     fsp_checkpoint_require(&tally, NULL);
     tenancy.job = tally.sum;
     tenancy.lock = fsp_checkpoint_take_folder(tenancy.folder.text, false);

@@ -34,16 +34,9 @@ enum fsp_status fsp_restart_survey(const char *folder, struct fsp_manifest *mani
     return fsp_fail(FSP_INVALID, "no checkpoint in %s is whole: %s", folder, fsp_reason());
 }
 
-static struct fsp_tally agree(enum fsp_status status, uint64_t amount)
-{
-    struct fsp_tally tally = fsp_tally_of(status, amount);
-    fsp_agree_by_launcher(&tally);
-    return tally;
-}
-
 static void require(enum fsp_status status)
 {
-    const struct fsp_tally tally = agree(status, 0);
+    const struct fsp_tally tally = fsp_tally_by_launcher(status, 0);
     fsp_checkpoint_require(&tally, tally.rank == 0 ? NULL : "restart");
 }
 
@@ -112,12 +105,13 @@ static void choose(const char *folder, struct fsp_path *image,
                    const struct fsp_image_restart *restart)
 {
     const bool leads = fsp_launch.rank == 0;
-    uint64_t sequence = agree(FSP_OK, leads ? fsp_folder_newest(folder, FSP_ANY_SEQUENCE) : 0).sum;
+    uint64_t sequence =
+        fsp_tally_by_launcher(FSP_OK, leads ? fsp_folder_newest(folder, FSP_ANY_SEQUENCE) : 0).sum;
     for (;;) {
         *image = fsp_folder_image(folder, sequence, FSP_COMMITTED, fsp_launch.rank);
         const enum fsp_status status = examine(folder, sequence, restart);
         const struct fsp_tally tally =
-            agree(status, leads ? fsp_folder_newest(folder, sequence) : 0);
+            fsp_tally_by_launcher(status, leads ? fsp_folder_newest(folder, sequence) : 0);
         if (tally.status == FSP_OK)
             return;
         if (tally.status != FSP_INVALID || tally.sum == 0)

@@ -51,8 +51,7 @@ static enum fsp_status move_in(struct fsp_tenancy *tenancy, uint64_t sequence,
 
 static void step(enum fsp_status status)
 {
-    struct fsp_tally tally = fsp_tally_of(status, 0);
-    fsp_agree_by_launcher(&tally);
+    struct fsp_tally tally = fsp_tally_by_launcher(status, 0);
     fsp_checkpoint_require(&tally, "restart");
 }
 

@@ -96,12 +96,11 @@ int fsp_checkpoint_take_folder(const char *folder, bool is_heir)
 {
     int lock = -1;
     const bool leads = fsp_launch.rank == 0;
-    struct fsp_tally tally = fsp_tally_of(leads ? claim(folder, is_heir, &lock) : FSP_OK, 0);
-    fsp_agree_by_launcher(&tally);
+    struct fsp_tally tally =
+        fsp_tally_by_launcher(leads ? claim(folder, is_heir, &lock) : FSP_OK, 0);
     fsp_checkpoint_require(&tally, NULL);
 
-    tally = fsp_tally_of(leads ? FSP_OK : fsp_owner_join(folder, &lock), 0);
-    fsp_agree_by_launcher(&tally);
+    tally = fsp_tally_by_launcher(leads ? FSP_OK : fsp_owner_join(folder, &lock), 0);
     fsp_checkpoint_require(&tally, "start");
     return lock;
 }

@@ -116,20 +116,13 @@ static enum fsp_status read_notes(const struct exchange *exchange)
     return FSP_OK;
 }
 
-static struct fsp_tally agree(enum fsp_status status, uint64_t amount)
-{
-    struct fsp_tally tally = fsp_tally_of(status, amount);
-    fsp_agree_by_launcher(&tally);
-    return tally;
-}
-
 static struct fsp_tally go_in_rounds(const struct exchange *exchange)
 {
     for (enum fsp_status status = FSP_OK;;) {
         uint64_t lacking = 0;
         if (status == FSP_OK)
             status = ask(exchange, &lacking);
-        const struct fsp_tally tally = agree(status, lacking);
+        const struct fsp_tally tally = fsp_tally_by_launcher(status, lacking);
         if (tally.status != FSP_OK || tally.sum == 0)
             return tally;
         status = read_notes(exchange);
@@ -151,19 +144,20 @@ static bool has_ties(void)
 
 struct fsp_tally fsp_ties_restore(void)
 {
-    struct fsp_tally tally = agree(FSP_OK, has_ties());
+    struct fsp_tally tally = fsp_tally_by_launcher(FSP_OK, has_ties());
     if (tally.sum == 0)
         return tally;
 
     struct exchange exchange = {
-        .nonce = agree(FSP_OK, fsp_rank == 0 ? fsp_random_id() : 0).sum,
+        .nonce = fsp_tally_by_launcher(FSP_OK, fsp_rank == 0 ? fsp_random_id() : 0).sum,
         .socket = -1,
         .filled = mmap(NULL, fsp_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
     };
     const struct fsp_local_name name = name_of(&exchange, fsp_rank);
-    tally = agree(exchange.filled == MAP_FAILED ? fsp_fail(FSP_FAILED, "out of memory")
-                                                : fsp_local_socket_open(&name, &exchange.socket),
-                  0);
+    tally = fsp_tally_by_launcher(exchange.filled == MAP_FAILED
+                                      ? fsp_fail(FSP_FAILED, "out of memory")
+                                      : fsp_local_socket_open(&name, &exchange.socket),
+                                  0);
     if (tally.status != FSP_OK)
         return tally;
     tally = go_in_rounds(&exchange);
