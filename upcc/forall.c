@@ -110,7 +110,9 @@ static const char *body_for_own_part(const struct loop *loop, const struct own_a
     const bool hid_warnings = fsp_dialect.hides_warnings;
     fsp_dialect.hides_warnings = true;
     fsp_next = loop->body.begin;
+    fsp_scope_enter();
     fsp_parse_statement();
+    fsp_scope_leave();
     fsp_dialect.hides_warnings = hid_warnings;
     const char *text = fsp_second_copy_of(loop->body);
     fsp_restore_edits(loop->body, edits);

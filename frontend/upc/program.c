@@ -17,7 +17,7 @@
 
 enum {
     /* How long a thread that has failed waits for the others, which may be spinning on it. */
-    GRACE_SECONDS = 5
+    GRACE_SECONDS = 10
 };
 
 struct farspan_upc_job farspan_upc_job;
@@ -34,6 +34,8 @@ static void *end_job_after_grace(void *unused)
              fsp_rank, exit_status, GRACE_SECONDS);
     for (unsigned left = GRACE_SECONDS; left > 0;)
         left = sleep(left);
+    if (!fsp_job_is_running())
+        return NULL;
     fsp_ending_announce(exit_status, line);
     _exit(exit_status);
 }
@@ -56,10 +58,9 @@ static void at_exit(int status, void *unused)
     fflush(NULL);
     if (pthread_create(&timer, NULL, end_job_after_grace, NULL) != 0)
         return;
+    pthread_detach(timer);
     fsp_departure_set_status(exit_status);
     fsp_job_finish(call);
-    pthread_cancel(timer);
-    pthread_join(timer, NULL);
 }
 
 static void describe_job(void)
