@@ -119,6 +119,14 @@ void fsp_conduits_close(void)
     }
 }
 
+bool fsp_conduits_include(const char *name)
+{
+    for (uint32_t i = 0; i < fsp_conduits.count; i++)
+        if (strcmp(fsp_conduits.open[i]->ops->name, name) == 0)
+            return true;
+    return false;
+}
+
 static bool reaches(struct fsp_conduit *conduit, uint32_t rank, const struct fsp_card *card)
 {
     const char *wire = wire_of(conduit);

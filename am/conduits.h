@@ -21,6 +21,8 @@ extern FSP_HIDDEN struct fsp_conduits fsp_conduits;
 enum fsp_status fsp_conduits_open(const struct fsp_am_job *job, struct fsp_card *card);
 void fsp_conduits_close(void);
 
+bool fsp_conduits_include(const char *name);
+
 /* The first that reaches the rank with this card. If none does, the job ends. */
 struct fsp_conduit *fsp_conduits_choose(uint32_t rank, const struct fsp_card *card);
 

@@ -1,4 +1,5 @@
 /* `farspan migrate`: takes the jobs in this Xen guest off its grants before it moves, and back. */
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,9 +15,19 @@
 #include "conduit/xen/xen.h"
 #include "runtime/migration_request.h"
 
+enum {
+    PATIENCE_MS = 30000
+};
+
 static enum fsp_status await_answer(int fd)
 {
+    static bool has_warned;
     char answer[FSP_REASON_SIZE];
+    if (poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, PATIENCE_MS) == 0 && !has_warned) {
+        fsp_log("still waiting for a job, which may be stopped or taking a checkpoint; if you give "
+                "up, run `farspan migrate done`");
+        has_warned = true;
+    }
     const ssize_t length = recv(fd, answer, sizeof answer - 1, 0);
     close(fd);
     if (length <= 0) /* the rank has ended, and so holds nothing */
@@ -71,7 +82,7 @@ int fsp_command_migrate(int argc, char **argv)
     const bool preparing = argc == 2 && strcmp(argv[1], "prepare") == 0;
     if (!preparing && (argc != 2 || strcmp(argv[1], "done") != 0))
         fsp_usage_error("`%s` takes `prepare` or `done`", argv[0]);
-    if (fsp_xen_look_for_devices() != FSP_OK)
+    if (fsp_xen_look_for_guest() != FSP_OK)
         fsp_fatal("%s: %s", argv[0], fsp_reason());
 
     if (announce(preparing) == FSP_OK)

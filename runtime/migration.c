@@ -6,11 +6,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "am/conduits.h"
 #include "am/transports.h"
 #include "base/clock.h"
 #include "base/local_service.h"
 #include "base/log.h"
-#include "conduit/shm/shm.h"
 #include "conduit/xen/moving.h"
 #include "conduit/xen/xen.h"
 #include "runtime/bootstrap.h"
@@ -27,27 +27,25 @@ static struct fsp_duty duty;
 static bool timeout_is_suspended;
 static int64_t usual_timeout;
 
-struct transports {
-    bool xen_by_name;
-    bool network;
-};
-
-static struct transports chosen_transports(void)
+static bool names_xen(void)
 {
     struct fsp_transport_list list = {0};
-    struct transports chosen = {false, false};
     fsp_transports_parse(fsp_settings.transport, &list);
-    for (uint32_t i = 0; i < list.count; i++) {
-        chosen.xen_by_name |= list.ops[i] == &fsp_xen_ops && i < list.named;
-        chosen.network |= list.ops[i] != &fsp_xen_ops && list.ops[i] != &fsp_shm_ops;
-    }
-    return chosen;
+    for (uint32_t i = 0; i < list.named; i++)
+        if (list.ops[i] == &fsp_xen_ops)
+            return true;
+    return false;
+}
+
+/* What has opened counts, not what was named. */
+static bool depends_on_xen(void)
+{
+    return fsp_conduits_include("xen") && !fsp_conduits.networked;
 }
 
 static enum fsp_status check_for_another_way(void)
 {
-    const struct transports chosen = chosen_transports();
-    if (chosen.network || !chosen.xen_by_name)
+    if (!depends_on_xen())
         return FSP_OK;
     return fsp_fail(FSP_UNSUPPORTED,
                     "a job here has no transport to go on with; start it with `--transport "
@@ -117,6 +115,7 @@ static void take_request(void)
 
 static int64_t attend(uint32_t petitions)
 {
+    fsp_xen_ignores_mark = depends_on_xen();
     if (duty.fd >= 0)
         take_request();
     if (petitions == 0)
@@ -131,7 +130,8 @@ static enum fsp_status listen_if_in_a_guest(void)
 {
     descriptors = (struct fsp_migration_descriptors){-1, -1};
     timeout_is_suspended = false;
-    if (fsp_xen_look_for_devices() == FSP_OK) {
+    fsp_xen_ignores_mark = false;
+    if (fsp_xen_look_for_guest() == FSP_OK) {
         const struct fsp_local_name name = fsp_local_service_name(FSP_MIGRATION_SERVICE);
         FSP_TRY(fsp_local_socket_open(&name, &descriptors.listener));
     }
@@ -145,8 +145,8 @@ static enum fsp_status listen_if_in_a_guest(void)
 /* A job within one guest moves with it, and needs no thread for that. */
 void fsp_migration_start(void)
 {
-    const bool may_use_xen = fsp_launch.ranks_on_host != fsp_launch.size ||
-                             fsp_settings.checkpoint_dir || chosen_transports().xen_by_name;
+    const bool may_use_xen =
+        fsp_launch.ranks_on_host != fsp_launch.size || fsp_settings.checkpoint_dir || names_xen();
     if (may_use_xen && listen_if_in_a_guest() != FSP_OK)
         fsp_fatal("%s", fsp_reason());
 }

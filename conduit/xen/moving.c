@@ -4,9 +4,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define MARK_PREFIX "/dev/shm/farspan-moving-"
 
 struct path {
     char text[48];
@@ -15,7 +18,7 @@ struct path {
 static struct path mark_of(uid_t user)
 {
     struct path path;
-    snprintf(path.text, sizeof path.text, "/dev/shm/farspan-moving-%u", user);
+    snprintf(path.text, sizeof path.text, MARK_PREFIX "%u", user);
     return path;
 }
 
@@ -31,14 +34,28 @@ bool fsp_guest_is_moving(void)
     return has_marked(0) || has_marked(geteuid());
 }
 
+static void clear_all_marks(void)
+{
+    glob_t marks;
+    if (glob(MARK_PREFIX "*", GLOB_NOSORT, NULL, &marks) != 0)
+        return;
+    for (size_t i = 0; i < marks.gl_pathc; i++)
+        unlink(marks.gl_pathv[i]);
+    globfree(&marks);
+}
+
 enum fsp_status fsp_guest_mark_moving(bool moving)
 {
     const struct path path = mark_of(geteuid());
     if (moving && has_marked(geteuid()))
         return FSP_OK;
+    if (!moving && geteuid() == 0)
+        clear_all_marks();
     if (unlink(path.text) != 0 && errno != ENOENT)
         return fsp_fail(FSP_FAILED, "cannot remove %s: %m", path.text);
     if (moving && mknod(path.text, S_IFREG | 0644, 0) != 0)
         return fsp_fail(FSP_FAILED, "cannot create %s: %m", path.text);
+    if (!moving && fsp_guest_is_moving())
+        return fsp_fail(FSP_FAILED, "root has prepared this move, and so must end it");
     return FSP_OK;
 }

@@ -8,5 +8,5 @@
 
 bool fsp_guest_is_moving(void);
 
-/* Sets or clears this user's mark. */
+/* Sets or clears this user's mark. Root clears everyone's. */
 enum fsp_status fsp_guest_mark_moving(bool moving);

@@ -8,7 +8,16 @@
 #include "conduit/xen/moving.h"
 #include "config.h"
 
-enum fsp_status fsp_xen_look_for_devices(void)
+bool fsp_xen_ignores_mark;
+
+enum fsp_status fsp_xen_look_for_guest(void)
+{
+    return access("/dev/xen", F_OK) == 0
+               ? FSP_OK
+               : fsp_fail(FSP_UNSUPPORTED, "this host is not a Xen guest (/dev/xen: %m)");
+}
+
+static enum fsp_status look_for_devices(void)
 {
     static const struct {
         const char *path;
@@ -20,8 +29,7 @@ enum fsp_status fsp_xen_look_for_devices(void)
     };
     if (!HAVE_XEN)
         return fsp_fail(FSP_UNSUPPORTED, "Farspan was built without the Xen libraries");
-    if (access("/dev/xen", F_OK) != 0)
-        return fsp_fail(FSP_UNSUPPORTED, "this host is not a Xen guest (/dev/xen: %m)");
+    FSP_TRY(fsp_xen_look_for_guest());
     for (size_t i = 0; i < FSP_COUNT_OF(devices); i++) {
         if (access(devices[i].path, R_OK | W_OK) == 0)
             continue;
@@ -34,8 +42,8 @@ enum fsp_status fsp_xen_look_for_devices(void)
 
 static enum fsp_status is_worth_loading(void)
 {
-    FSP_TRY(fsp_xen_look_for_devices());
-    if (fsp_guest_is_moving())
+    FSP_TRY(look_for_devices());
+    if (fsp_guest_is_moving() && !fsp_xen_ignores_mark)
         return fsp_fail(FSP_UNSUPPORTED,
                         "this guest is prepared for a move; run `farspan migrate done` after it");
     return FSP_OK;

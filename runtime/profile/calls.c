@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <stdbool.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "base/call_site.h"
@@ -34,6 +35,7 @@ struct relocations {
 };
 
 void *fsp_stub_targets[FSP_STUB_COUNT];
+uint8_t fsp_stub_stack_words[FSP_STUB_COUNT];
 
 static uint32_t stubs_used;
 static struct site *sites;
@@ -78,6 +80,13 @@ static void *pointer_to(uintptr_t address)
     return (void *)address; /* NOLINT(performance-no-int-to-ptr): ELF speaks in numbers */
 }
 
+/* A coroutine's stack may end just above its caller, so a stub must not copy much more than there
+ * is. OpenSHMEM has at most ten arguments, six of them in registers. */
+static uint8_t stack_words_of(const char *name)
+{
+    return strncmp(name, "shmem_", strlen("shmem_")) == 0 ? 4 : FSP_STUB_MOST_WORDS;
+}
+
 /* Null if they have run out. */
 static const void *stub_for(void *function)
 {
@@ -87,6 +96,7 @@ static const void *stub_for(void *function)
     if (stub == FSP_STUB_COUNT)
         return NULL;
     fsp_stub_targets[stub] = function;
+    fsp_stub_stack_words[stub] = stack_words_of(fsp_exported_function_at(function));
     stubs_used += stub == stubs_used;
     return fsp_stubs[stub];
 }

@@ -2,12 +2,11 @@
  * debuggers and exceptions find an ordinary frame. */
 #include "runtime/profile/stubs.h"
 
-#define STACK_WORDS 32 /* an active message with 16 arguments needs 17 */
 #define STUB -8(%rbp)
 #define ENTERED -16(%rbp)
 #define SAVED(n) (-24 - 8 * (n))(%rbp)
 #define SAVED_VECTOR(n) (-96 - 16 * (n))(%rbp)
-#define FRAME_SIZE (208 + 8 * STACK_WORDS)
+#define FRAME_SIZE (208 + 8 * FSP_STUB_MOST_WORDS)
 
         .text
         .balign FSP_STUB_SIZE
@@ -46,12 +45,15 @@ timed_call:
         call    fsp_stub_enter
         mov     %rax, ENTERED
 
-        .set    offset, 0
-        .rept   STACK_WORDS / 2
-        movups  16 + offset(%rbp), %xmm0
-        movaps  %xmm0, offset(%rsp)
-        .set    offset, offset + 16
-        .endr
+        mov     STUB, %r11
+        lea     fsp_stub_stack_words(%rip), %r10
+        movzbl  (%r10, %r11), %ecx
+        jrcxz   2f
+1:      mov     8(%rbp, %rcx, 8), %rax
+        mov     %rax, -8(%rsp, %rcx, 8)
+        dec     %ecx
+        jnz     1b
+2:
         mov     SAVED(0), %rdi
         mov     SAVED(1), %rsi
         mov     SAVED(2), %rdx
