@@ -30,9 +30,9 @@ FARSPAN_POINTER_TO(shared void)
 upc_local_alloc(size_t /* nblocks */, size_t /* nbytes */)
     __attribute__((__deprecated__("UPC 1.3 removed it; use upc_alloc(nblocks * nbytes)")));
 
-size_t upc_threadof(FARSPAN_POINTER_TO(shared void)) __attribute__((__const__));
-size_t upc_phaseof(FARSPAN_POINTER_TO(shared void)) __attribute__((__const__));
-size_t upc_addrfield(FARSPAN_POINTER_TO(shared void)) __attribute__((__const__));
+size_t upc_threadof(FARSPAN_POINTER_TO(shared void));
+size_t upc_phaseof(FARSPAN_POINTER_TO(shared void));
+size_t upc_addrfield(FARSPAN_POINTER_TO(shared void));
 FARSPAN_POINTER_TO(shared void) upc_resetphase(FARSPAN_POINTER_TO(shared void));
 size_t upc_affinitysize(size_t /* totalsize */, size_t /* nbytes */, size_t /* threadid */);
 

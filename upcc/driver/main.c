@@ -126,7 +126,9 @@ static void compile_upc(const struct input *input, const char *output)
     const char *translated = fsp_temporary_path("c.i");
     fsp_translate_file(preprocessed, prologue(), translated);
     command = compiler_command();
-    if (!request.chooses_vectorization && compiler_is_gcc())
+    if (!compiler_is_gcc())
+        ADD(&command, "-Qunused-arguments"); /* oshcc's -I, with nothing left to preprocess */
+    else if (!request.chooses_vectorization)
         ADD(&command, "-fvect-cost-model=dynamic"); /* or -O2 vectorizes no upc_forall */
     ADD(&command, stopping_option(), translated);
     run_to(&command, output);
