@@ -9,7 +9,5 @@ upc_programs() {
     done
 }
 
-lab_case upc_on_rc upc_programs rc 7.2.4-locks
-lab_case upc_on_ud upc_programs ud optional-nb
-full_case upc_more_on_rc upc_programs rc 5.1.2.3-memory-model optional-nb
-full_case upc_more_on_ud upc_programs ud 5.1.2.3-memory-model 7.2.4-locks
+full_case upc_on_rc upc_programs rc 5.1.2.3-memory-model 7.2.4-locks optional-nb
+full_case upc_on_ud upc_programs ud 5.1.2.3-memory-model 7.2.4-locks optional-nb
