@@ -132,7 +132,7 @@ static void depart(struct port *port)
 
 static void flush_revoked_lanes(struct port *port)
 {
-    for (uint16_t number = 0; number < FSP_UD_LANES; number++)
+    for (uint32_t number = 0; number < FSP_UD_LANES; number++)
         for (struct lane *lane = &port->lanes[number]; lane->is_revoked && lane->awaited.count > 0;
              lane->awaited.count--)
             add_event(port, (struct fsp_ud_event){.lane = number});
@@ -201,7 +201,7 @@ enum fsp_status fsp_ud_port_open(const struct fsp_conduit_host *host, uint32_t k
     };
     for (uint32_t lane = 0; lane < FSP_UD_LANES; lane++)
         port->port.lane_queues[lane] = lane;
-    for (uint16_t buffer = 0; buffer < FSP_UD_RECEIVE_BUFFERS; buffer++)
+    for (uint32_t buffer = 0; buffer < FSP_UD_RECEIVE_BUFFERS; buffer++)
         fsp_ud_port_recycle(&port->port, buffer);
     *opened = &port->port;
     return FSP_OK;

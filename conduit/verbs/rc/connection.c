@@ -43,8 +43,7 @@ void fsp_rc_report_losses(struct fsp_rc *rc)
 {
     struct fsp_rc_connection *connection;
     rc->has_failures = false;
-    SLIST_FOREACH(connection, &rc->connections, next)
-    {
+    SLIST_FOREACH(connection, &rc->connections, next) {
         if (connection->failure)
             rc->host->lost(&rc->conduit, connection->rank, connection->failure);
         free(connection->failure);

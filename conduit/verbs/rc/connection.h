@@ -29,7 +29,7 @@ static inline struct fsp_rc_connection *fsp_rc_find(struct fsp_rc *rc, uint32_t 
 {
     struct fsp_rc_connection *connection;
     SLIST_FOREACH(connection, fsp_rc_bucket(rc, queue_number), next_in_bucket)
-    if (connection->id->qp->qp_num == queue_number)
-        break;
+        if (connection->id->qp->qp_num == queue_number)
+            break;
     return connection;
 }

@@ -103,8 +103,7 @@ static bool reaches(struct fsp_conduit *conduit, uint32_t rank, const struct fsp
 static void ping_silent_peers(struct fsp_rc *rc)
 {
     struct fsp_rc_connection *connection;
-    SLIST_FOREACH(connection, &rc->connections, next)
-    {
+    SLIST_FOREACH(connection, &rc->connections, next) {
         connection->silent_rounds = connection->has_progressed ? 0 : connection->silent_rounds + 1;
         connection->has_progressed = false;
         if (connection->silent_rounds == PING_ROUNDS)

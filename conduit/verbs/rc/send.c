@@ -233,19 +233,25 @@ enum fsp_status fsp_rc_get(struct fsp_conduit *conduit, const struct fsp_transfe
     return start(fsp_rc_of(conduit), transfer, IBV_WR_RDMA_READ);
 }
 
-void fsp_rc_complete(struct fsp_rc *rc, const struct ibv_wc *completion)
+static FSP_COLD void take_failure(struct fsp_rc *rc, const struct ibv_wc *completion)
 {
-    struct fsp_rc_operation *operation = (void *)(uintptr_t)completion->wr_id;
-    struct fsp_rc_connection *connection =
-        operation ? operation->connection : fsp_rc_find(rc, completion->qp_num);
-    const bool succeeded = completion->status == IBV_WC_SUCCESS;
-    if (FSP_UNLIKELY(!succeeded) && connection)
+    struct fsp_rc_connection *connection = fsp_rc_find(rc, completion->qp_num);
+    if (connection)
         fsp_rc_lose(rc, connection, "%s",
                     completion->status == IBV_WC_WR_FLUSH_ERR
                         ? "the connection broke"
                         : ibv_wc_status_str(completion->status));
+}
+
+void fsp_rc_complete(struct fsp_rc *rc, const struct ibv_wc *completion)
+{
+    struct fsp_rc_operation *operation = (void *)(uintptr_t)completion->wr_id;
+    const bool succeeded = completion->status == IBV_WC_SUCCESS;
+    if (FSP_UNLIKELY(!succeeded))
+        take_failure(rc, completion);
     if (!operation)
         return;
+    struct fsp_rc_connection *connection = operation->connection;
     connection->completed = operation->posted;
     connection->has_progressed = true;
     if (succeeded && operation->copy_to)

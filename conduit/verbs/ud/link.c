@@ -14,8 +14,8 @@ enum {
 void fsp_ud_links_init(struct fsp_ud *ud)
 {
     ud->peers = fsp_allocate_zeroed(ud->host->size, sizeof *ud->peers);
-    for (uint16_t buffer = 0; buffer < FSP_UD_SEND_BUFFERS; buffer++)
-        ud->buffers.ring[ud->buffers.returned++] = buffer;
+    for (uint32_t buffer = 0; buffer < FSP_UD_SEND_BUFFERS; buffer++)
+        ud->buffers.ring[ud->buffers.returned++] = (uint16_t)buffer;
 }
 
 void fsp_ud_links_destroy(struct fsp_ud *ud)

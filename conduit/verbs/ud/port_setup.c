@@ -176,8 +176,8 @@ static enum fsp_status create_buffers(struct fsp_ud_verbs_port *verbs)
     port->receive_buffers = port->send_buffers + sending;
     verbs->headers = (void *)(port->receive_buffers + receiving);
     verbs->routing_header = (void *)(verbs->headers + FSP_UD_SEND_DEPTH);
-    for (uint16_t buffer = 0; buffer < FSP_UD_RECEIVE_BUFFERS; buffer++)
-        fsp_ud_port_recycle(port, buffer);
+    for (uint32_t buffer = 0; buffer < FSP_UD_RECEIVE_BUFFERS; buffer++)
+        fsp_ud_port_recycle(port, (uint16_t)buffer);
     fsp_ud_port_refill(port);
     return FSP_OK;
 }

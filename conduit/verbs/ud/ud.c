@@ -64,7 +64,7 @@ static void close_conduit(struct fsp_conduit *conduit)
     struct fsp_ud_link *link;
     fsp_ud_port_stop(ud->port);
     SLIST_FOREACH(link, &ud->links, next)
-    fsp_ud_bulk_destroy(ud, link);
+        fsp_ud_bulk_destroy(ud, link);
     fsp_ud_links_destroy(ud);
     fsp_ud_port_close(ud->port);
     free(ud);
@@ -136,8 +136,7 @@ static void handle(struct fsp_ud *ud, struct fsp_ud_link *link,
 static void ping_silent_peers(struct fsp_ud *ud)
 {
     struct fsp_ud_link *link;
-    SLIST_FOREACH(link, &ud->links, next)
-    {
+    SLIST_FOREACH(link, &ud->links, next) {
         link->silent_rounds = link->heard ? 0 : link->silent_rounds + 1;
         link->heard = false;
         if (link->silent_rounds == PING_ROUNDS) {
