@@ -6,14 +6,15 @@ ROUNDS=5 MEBIBYTES=32
 
 median() { sort -g | sed -n "$(((ROUNDS + 1) / 2))p"; }
 
-# perftest COMMAND...: guest 0 is the client, and each prints the MiB/s that it saw.
+# perftest COMMAND...: guest 0 is the client, which waits for the server. Each prints the MiB/s that it saw.
 perftest() {
     local command=("$@" --ib-dev=rxe0 --gid-index=1 --CPU-freq --output=bandwidth)
     if ((LAB_RANK == 1)); then
         "${command[@]}"
     else
-        local tries=0
-        until "${command[@]}" "$LAB_PEER" 2>/dev/null; do ((++tries < 100)); done
+        until "${command[@]}" "$LAB_PEER" 2>errors; do
+            grep -q "Unable to open file descriptor for socket" errors || { cat errors >&2 && return 1; }
+        done
     fi
 }
 

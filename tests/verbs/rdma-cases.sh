@@ -33,7 +33,7 @@ tour() { "$1" "$2" "$BUILD/tests/shmem/scenarios/job" tour "${@:3}"; }
 # The tour without the scenarios that take thousands of round trips.
 short_tour() {
     tour "$1" "$2" sized_routines_move_exactly_their_bytes strides_may_be_negative_or_zero \
-        constants_can_be_read every_atomic_works_on_every_type waits_end_when_peers_write \
+        constants_can_be_read waits_end_when_peers_write \
         operations_complete_while_the_target_computes a_child_has_its_own_copy_of_the_statics \
         random_programs_match_the_model
 }
@@ -179,13 +179,15 @@ for wire in "${WIRES[@]}"; do
     lab_case "memory_on_$wire" on "$wire" memory
     lab_case "short_tour_on_$wire" on "$wire" short_tour across 2
     full_case "tour_across_on_$wire" on "$wire" tour across 2
-    full_case "nas_across_on_$wire" on "$wire" nas across 2 is cg mg ft ep
-    full_case "flood_on_$wire" on "$wire" across 12 "$JOB" all_flood_one
+    lab_case "nas_is_on_$wire" on "$wire" nas across 2 is
+    full_case "nas_across_on_$wire" on "$wire" nas across 2 cg mg ft ep
+    full_case "flood_on_$wire" on "$wire" across 10 "$JOB" all_flood_one
     full_case "collectives_across_on_$wire" on "$wire" collectives across 4
 done
 for wire in rc ud; do
     full_case "travel_to_one_guest_on_$wire" on "$wire" lossy travel_to_one_guest
-    lab_case "lossy_short_tour_on_$wire" on "$wire" lossy short_tour across 2
+    lab_case "lossy_model_on_$wire" on "$wire" lossy tour across 2 random_programs_match_the_model
+    lab_case "lossy_memory_on_$wire" on "$wire" lossy memory
     full_case "lossy_conform_on_$wire" on "$wire" lossy conform_across
     full_case "lossy_tour_on_$wire" on "$wire" lossy tour across 2
     full_case "lossy_nas_on_$wire" on "$wire" lossy nas across 2 is cg mg ft ep

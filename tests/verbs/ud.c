@@ -166,6 +166,24 @@ Test(ud, a_packet_never_overtakes_a_put)
     RUN_UNTIL(ranks[1].received[0] == 1);
 }
 
+/* In simulated time. With one datagram in flight, only a timeout can reveal a loss. */
+Test(ud, a_loss_in_a_dialogue_costs_about_one_timeout)
+{
+    enum {
+        TRIPS = 5000
+    };
+    start_ranks(2, 1, (struct faults){.loss = 50});
+    const int64_t start = network.now;
+    for (uint32_t trip = 1; trip <= TRIPS; trip++)
+        for (uint32_t from = 0; from < 2; from++) {
+            RUN_UNTIL(try_packet(from, !from, 8));
+            RUN_UNTIL(ranks[!from].received[from] == trip);
+        }
+    const int64_t losses = 2 * TRIPS * 50 / 1000;
+    cr_assert_lt((network.now - start) / losses, 2 * FSP_UD_SHORTEST_TIMEOUT, "%ld ns for each",
+                 (network.now - start) / losses);
+}
+
 static bool cut_off_rank_1(const struct datagram *datagram)
 {
     return datagram->from == 1 || datagram->to == 1;
