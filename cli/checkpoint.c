@@ -55,7 +55,11 @@ int fsp_command_restart(int argc, char **argv)
     if (fsp_checkpoint_check_settings() != FSP_OK)
         fsp_usage_error("%s", fsp_reason());
 
-    if (fsp_bootstrap_is_rank(environ))
-        fsp_restart_rank(source.text, NULL);
-    return fsp_restart_job(source.text, options.ranks);
+    if (!fsp_bootstrap_is_rank(environ))
+        return fsp_restart_job(source.text, options.ranks);
+    struct fsp_path own;
+    const bool has_its_own = fsp_settings.resume &&
+                             fsp_folder_resolve(fsp_settings.checkpoint_dir, &own) == FSP_OK &&
+                             fsp_folder_newest(own.text, FSP_ANY_SEQUENCE);
+    fsp_restart_rank(has_its_own ? own.text : source.text, NULL);
 }

@@ -3,6 +3,7 @@
 #include "runtime/coordinator.h"
 
 #include <fcntl.h>
+#include <locale.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -192,6 +193,8 @@ static void *serve(void *unused)
 {
     (void)unused;
     fsp_client_hold();
+    /* In any other, %m looks for a translation, and so allocates while the program is frozen. */
+    uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
     while (!dismissed) {
         if (atomic_exchange(&next_order.full, false))
             obey(next_order.letter.order);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -84,7 +85,8 @@ static enum fsp_status verify(const char *image)
     return status;
 }
 
-/* FSP_INVALID if it is damaged, and so worth passing over. */
+/* An older one may do if this one is damaged (FSP_INVALID), or needs a file that the job has since
+ * removed or rewritten (FSP_AGAIN). */
 static enum fsp_status examine(const char *folder, uint64_t sequence,
                                const struct fsp_image_restart *restart)
 {
@@ -96,32 +98,44 @@ static enum fsp_status examine(const char *folder, uint64_t sequence,
                         manifest.ranks, fsp_launch.size);
     struct fsp_image_summary summary;
     FSP_TRY(fsp_folder_summarize(folder, &manifest, fsp_launch.rank, &summary));
-    FSP_TRY(fsp_image_check(restart));
+    const enum fsp_status fitness = fsp_image_check(restart);
+    FSP_TRY(fitness == FSP_UNSUPPORTED ? FSP_AGAIN : fitness);
     return getenv(FSP_TRUSTING_VARIABLE) ? FSP_OK : verify(restart->path);
 }
 
-/* Leaves the chosen image's name in `image`, to which `restart` points. */
+/* The tally's sum is the checkpoint before. Leaves the image's name where `restart` points. */
+static struct fsp_tally try_checkpoint(const char *folder, uint64_t sequence,
+                                       struct fsp_path *image,
+                                       const struct fsp_image_restart *restart)
+{
+    *image = fsp_folder_image(folder, sequence, FSP_COMMITTED, fsp_launch.rank);
+    const enum fsp_status status = examine(folder, sequence, restart);
+    return fsp_tally_by_launcher(status,
+                                 fsp_launch.rank == 0 ? fsp_folder_newest(folder, sequence) : 0);
+}
+
+/* An obstacle that several checkpoints have in common is named once. */
 static void choose(const char *folder, struct fsp_path *image,
                    const struct fsp_image_restart *restart)
 {
     const bool leads = fsp_launch.rank == 0;
     uint64_t sequence =
         fsp_tally_by_launcher(FSP_OK, leads ? fsp_folder_newest(folder, FSP_ANY_SEQUENCE) : 0).sum;
-    for (;;) {
-        *image = fsp_folder_image(folder, sequence, FSP_COMMITTED, fsp_launch.rank);
-        const enum fsp_status status = examine(folder, sequence, restart);
-        const struct fsp_tally tally =
-            fsp_tally_by_launcher(status, leads ? fsp_folder_newest(folder, sequence) : 0);
-        if (tally.status == FSP_OK)
-            return;
-        if (tally.status != FSP_INVALID || tally.sum == 0)
-            fsp_checkpoint_require(&tally, "restart");
-        if (leads)
-            fsp_log_for_job("warning: checkpoint %" PRIu64 " is not whole, so falling back to "
-                            "checkpoint %" PRIu64 ": %s",
-                            sequence, tally.sum, tally.reason);
-        sequence = tally.sum;
+    struct fsp_tally tally = try_checkpoint(folder, sequence, image, restart);
+    while ((tally.status == FSP_INVALID || tally.status == FSP_AGAIN) && tally.sum > 0) {
+        const struct fsp_tally older = try_checkpoint(folder, tally.sum, image, restart);
+        if (strcmp(older.reason, tally.reason) != 0) {
+            if (leads)
+                fsp_log_for_job(
+                    "warning: checkpoint %" PRIu64 " %s, so falling back to "
+                    "checkpoint %" PRIu64 ": %s",
+                    sequence, tally.status == FSP_INVALID ? "is not whole" : "cannot be used here",
+                    tally.sum, tally.reason);
+            sequence = tally.sum;
+        }
+        tally = older;
     }
+    fsp_checkpoint_require(&tally, "restart");
 }
 
 static void hand_over(const char *folder, int lock)

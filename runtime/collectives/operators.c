@@ -2,6 +2,8 @@
  * or reorders arithmetic, so they give the same bits. */
 #include "runtime/collectives/operators.h"
 
+#include <sys/platform/x86.h>
+
 /* Integers wrap: adding and multiplying are done on unsigned types, no narrower than int. */
 #define WRAPPING_SUM(a, b) (0U + (a) + (b))
 #define WRAPPING_PRODUCT(a, b) (1U * (a) * (b))
@@ -74,7 +76,7 @@ struct fsp_operator fsp_operator_for(enum fsp_operation operation, enum fsp_elem
         element += FSP_UINT8 - FSP_INT8;
     const struct kernels *kernels = &table[element][operation];
     return (struct fsp_operator){
-        .combine = __builtin_cpu_supports("avx2") ? kernels->avx2 : kernels->plain,
+        .combine = CPU_FEATURE_ACTIVE(AVX2) ? kernels->avx2 : kernels->plain,
         .element_size = kernels->element_size,
         .is_builtin = true,
     };

@@ -90,6 +90,27 @@ Test(hands_off, so_do_variables_without_oshrun)
     serve_every_requeue("FARSPAN_CHECKPOINT_DIR=ck FARSPAN_RESUME=1 exec " JOB " storm", 1);
 }
 
+Test(hands_off, a_checkpoint_whose_file_has_gone_is_passed_over)
+{
+    const char *line = "oshrun -np 2 --checkpoint-dir ck --resume " JOB " renames_its_output";
+    assert_success(run("%s", line));
+    const struct command *job = assert_success(run("%s", line));
+    cr_assert(matches(job->err, "checkpoint 2 cannot be used here.* checkpoint 1: .*state.tmp"),
+              "%s", job->err);
+}
+
+Test(hands_off, a_restart_into_another_folder_goes_on_from_there_when_requeued)
+{
+    assert_success(run("oshrun -np 2 --checkpoint-dir source " JOB " calls 2 && "
+                       "rm -r source/checkpoint-000002"));
+    for (int ranks_are_given = 0; ranks_are_given <= 1; ranks_are_given++) {
+        const char *launcher = ranks_are_given ? "oshrun -np 2" : "";
+        const char *line = "farspan restart source --checkpoint-dir ck --resume";
+        cr_assert(strstr(run("rm -rf ck; %s %s", launcher, line)->out, "call 1: restarted"));
+        cr_assert(strstr(run("%s %s", launcher, line)->out, "call 2: restarted"));
+    }
+}
+
 Test(hands_off, the_folder_is_where_the_job_was_started)
 {
     const char *line = "MOVE_FIRST=away FARSPAN_CHECKPOINT_DIR=ck FARSPAN_RESUME=1 " JOB " calls 1";

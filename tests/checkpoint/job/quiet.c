@@ -199,6 +199,16 @@ SCENARIO(reads_input)
 {
     FILE *input = fopen(arguments[shmem_my_pe()], "r");
     CHECK(input && setvbuf(input, NULL, _IONBF, 0) == 0 && fgetc(input) == 'a');
-    CHECK(agreed_checkpoint() >= 0);
+    CHECK(agreed_checkpoint() >= 0 && agreed_checkpoint() >= 0);
     CHECK(fgetc(input) == 'b' && fclose(input) == 0);
+}
+
+/* The second checkpoint catches it writing a file that it then gives another name. */
+SCENARIO(renames_its_output)
+{
+    CHECK(agreed_checkpoint() >= 0);
+    FILE *output = shmem_my_pe() == 1 ? fopen("state.tmp", "w") : NULL;
+    CHECK(agreed_checkpoint() >= 0);
+    CHECK(!output || (fputs("state", output) >= 0 && fclose(output) == 0));
+    CHECK(!output || rename("state.tmp", "state") == 0);
 }
