@@ -165,7 +165,7 @@ travel_to_one_guest() {
 }
 
 lab_case choosing_a_port choosing_a_port
-lab_case low_memory_limit on_one_each low_memory_limit
+full_case low_memory_limit on_one_each low_memory_limit
 lab_case nothing_is_left on_one_each nothing_is_left
 lab_case footprint on_one_each footprint
 full_case footprint_on_siw on siw footprint
@@ -175,19 +175,20 @@ lab_case hardly_a_byte_is_copied_on_ud on ud hardly_a_byte_is_copied
 lab_case short_travels short_travels
 full_case long_travels on_one_each long_travels
 for wire in "${WIRES[@]}"; do
-    lab_case "conform_across_on_$wire" on "$wire" conform_across
     lab_case "memory_on_$wire" on "$wire" memory
-    lab_case "short_tour_on_$wire" on "$wire" short_tour across 2
     full_case "tour_across_on_$wire" on "$wire" tour across 2
     lab_case "nas_is_on_$wire" on "$wire" nas across 2 is
     full_case "nas_across_on_$wire" on "$wire" nas across 2 cg mg ft ep
     full_case "flood_on_$wire" on "$wire" across 10 "$JOB" all_flood_one
     full_case "collectives_across_on_$wire" on "$wire" collectives across 4
 done
+full_case conform_across_on_siw on siw conform_across
 for wire in rc ud; do
+    lab_case "conform_across_on_$wire" on "$wire" conform_across
+    lab_case "short_tour_on_$wire" on "$wire" short_tour across 2
     full_case "travel_to_one_guest_on_$wire" on "$wire" lossy travel_to_one_guest
     lab_case "lossy_model_on_$wire" on "$wire" lossy tour across 2 random_programs_match_the_model
-    lab_case "lossy_memory_on_$wire" on "$wire" lossy memory
+    full_case "lossy_memory_on_$wire" on "$wire" lossy memory
     full_case "lossy_conform_on_$wire" on "$wire" lossy conform_across
     full_case "lossy_tour_on_$wire" on "$wire" lossy tour across 2
     full_case "lossy_nas_on_$wire" on "$wire" lossy nas across 2 is cg mg ft ep
