@@ -24,7 +24,7 @@ static struct command *start_job(const char *transport, const char *scenario)
 static void assert_flushed(const struct command *job, int except)
 {
     for (int rank = 0; rank < RANKS; rank++) {
-        char said[16];
+        char said[32];
         snprintf(said, sizeof said, "[said %d]", rank);
         cr_assert(rank == except || count_of(job->out, said) == 1, "%s: %s", job->line, job->out);
     }
