@@ -36,10 +36,9 @@ static struct fsp_message medium(const struct fsp_record *record, const void *ar
 static bool pass_on_long(uint32_t source, const struct fsp_record *record, const void *arguments,
                          uint64_t length)
 {
-    if (!fsp_segment_holds(record->segment, record->offset, length))
+    if (!fsp_segment_holds(record->segment, length ? record->offset : 0, length))
         return false;
-    struct fsp_message message =
-        medium(record, arguments, fsp_segments[record->segment].base + record->offset);
+    struct fsp_message message = medium(record, arguments, NULL);
     message.is_long = true;
     message.length = length;
     message.segment = record->segment;

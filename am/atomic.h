@@ -15,6 +15,16 @@ enum fsp_atomic_op {
     FSP_ATOMIC_AND,
     FSP_ATOMIC_OR,
     FSP_ATOMIC_XOR,
+    /* No instruction does the rest. A real is a float or a double, by the width. */
+    FSP_ATOMIC_MULTIPLY,
+    FSP_ATOMIC_MINIMUM,
+    FSP_ATOMIC_MAXIMUM,
+    FSP_ATOMIC_UNSIGNED_MINIMUM,
+    FSP_ATOMIC_UNSIGNED_MAXIMUM,
+    FSP_ATOMIC_REAL_ADD,
+    FSP_ATOMIC_REAL_MULTIPLY,
+    FSP_ATOMIC_REAL_MINIMUM,
+    FSP_ATOMIC_REAL_MAXIMUM,
     FSP_ATOMIC_OP_COUNT,
 };
 
@@ -55,9 +65,14 @@ struct fsp_atomic {
 FSP_DEFINE_ATOMIC_APPLY(32)
 FSP_DEFINE_ATOMIC_APPLY(64)
 
+uint64_t fsp_atomic_apply_in_loop(void *word, enum fsp_atomic_op op, uint32_t width,
+                                  uint64_t operand);
+
 /* Returns the old value. With a constant operation and width, this is one instruction. */
 FSP_INLINE uint64_t fsp_atomic_apply(void *word, struct fsp_atomic atomic)
 {
+    if (FSP_UNLIKELY(atomic.op >= FSP_ATOMIC_MULTIPLY))
+        return fsp_atomic_apply_in_loop(word, atomic.op, atomic.width, atomic.operand);
     if (atomic.width == sizeof(uint32_t))
         return fsp_atomic_apply32(word, atomic.op, (uint32_t)atomic.operand,
                                   (uint32_t)atomic.expected);

@@ -41,6 +41,7 @@ static struct fsp_spinlock inbox_lock;
 static struct account *accounts; /* by rank */
 static fsp_handler *_Atomic handlers[FSP_HANDLER_COUNT];
 static FSP_THREAD_LOCAL uint32_t holds;
+static FSP_THREAD_LOCAL bool is_handling;
 
 void fsp_client_open(void)
 {
@@ -68,6 +69,11 @@ void fsp_client_resume(void)
     holds--;
 }
 
+bool fsp_client_is_handling(void)
+{
+    return is_handling;
+}
+
 static void count_in_inbox(int change)
 {
     const size_t length = atomic_load_explicit(&fsp_client_inbox_length, memory_order_relaxed);
@@ -81,9 +87,10 @@ void fsp_client_deliver(const struct fsp_token *token, const struct fsp_message 
     delivery->token = *token;
     delivery->message = *message;
     delivery->message.arguments = delivery->arguments;
-    delivery->message.payload = message->is_long
-                                    ? fsp_segments[message->segment].base + message->offset
-                                    : delivery->payload;
+    delivery->message.payload =
+        message->is_long
+            ? (void *)((uintptr_t)fsp_segments[message->segment].base + message->offset)
+            : delivery->payload;
     for (size_t i = 0; i < message->argument_count; i++)
         delivery->arguments[i] = message->arguments[i];
     if (copied)
@@ -151,6 +158,7 @@ bool fsp_client_empty_inbox(void)
         return false;
     int handled = 0;
     holds++;
+    is_handling = true;
     for (struct delivery *next; handled < HANDLERS_PER_POLL && (next = take_delivery());
          handled++) {
         handle(next);
@@ -158,6 +166,7 @@ bool fsp_client_empty_inbox(void)
     }
     bool (*task)(void) = atomic_load_explicit(&fsp_client_task, memory_order_relaxed);
     handled += task && task();
+    is_handling = false;
     holds--;
     return handled > 0;
 }
@@ -174,13 +183,50 @@ static bool try_to_send(struct fsp_context *context, uint32_t rank, const struct
     return lane;
 }
 
+/* Spares a small long message over a network a second packet. The caller has another way. */
+static bool try_to_send_with_payload(struct fsp_context *context, struct fsp_remote to,
+                                     const struct fsp_message *message,
+                                     const struct fsp_outgoing *out)
+{
+    const struct fsp_outgoing put = {
+        .record = {.kind = FSP_RECORD_PUT, .segment = (uint8_t)to.segment, .offset = to.offset},
+        .payload = message->payload,
+        .length = message->length};
+    fsp_gate_enter();
+    struct fsp_lane *lane = fsp_route_lock_lane(context, to.rank);
+    const bool sent = lane && !lane->link->conduit->ops->map && fsp_lane_add_pair(lane, &put, out);
+    if (lane)
+        fsp_route_unlock_lane(lane);
+    fsp_gate_leave();
+    if (sent)
+        fsp_meter_note(FSP_TRAFFIC_PUT, to.rank, message->length);
+    return sent;
+}
+
+/* Returns whether the message has gone too. */
+static bool put_payload(struct fsp_context *context, uint32_t rank,
+                        const struct fsp_message *message, const struct fsp_outgoing *out)
+{
+    const struct fsp_remote to = {rank, message->segment, message->offset};
+    void *there = fsp_direct_begin(to);
+    if (there) {
+        memmove(there, message->payload, message->length);
+        fsp_direct_end();
+        return false;
+    }
+    if (rank != fsp_rank && try_to_send_with_payload(context, to, message, out))
+        return true;
+    fsp_put(context, to, message->payload, message->length);
+    return false;
+}
+
 static void send(struct fsp_context *context, uint32_t rank, enum fsp_record_kind kind,
                  const struct fsp_message *message, uint16_t cost)
 {
     fsp_meter_note(FSP_TRAFFIC_MESSAGE, rank, message->is_long ? 0 : message->length);
-    if (message->is_long)
-        fsp_put(context, (struct fsp_remote){rank, message->segment, message->offset},
-                message->payload, message->length);
+    const struct fsp_outgoing out = fsp_message_record(kind, message, cost);
+    if (message->is_long && message->length > 0 && put_payload(context, rank, message, &out))
+        return;
     if (rank == fsp_rank) {
         const struct fsp_token token = {
             .source = rank, .is_request = kind == FSP_RECORD_REQUEST, .cost = cost};
@@ -188,7 +234,6 @@ static void send(struct fsp_context *context, uint32_t rank, enum fsp_record_kin
         fsp_wake_waiters();
         return;
     }
-    const struct fsp_outgoing out = fsp_message_record(kind, message, cost);
     for (struct fsp_wait wait = {0}; !try_to_send(context, rank, &out);)
         fsp_wait_step(&wait);
 }

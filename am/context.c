@@ -147,6 +147,43 @@ bool fsp_quiet_test(struct fsp_context *context)
     return true;
 }
 
+/* One mark is out at a time. Those that were asked for meanwhile share the next. */
+static void set_mark(struct fsp_context *context)
+{
+    atomic_fetch_add_explicit(&context->marks_set, 1, memory_order_relaxed);
+    flush(context);
+    for (struct fsp_lane *lane = LIST_FIRST(&context->unconfirmed); lane;
+         lane = LIST_NEXT(lane, unconfirmed))
+        lane->marked = lane->awaited;
+}
+
+static bool try_to_pass_mark(struct fsp_context *context)
+{
+    if (context->marks_passed == context->marks_set)
+        set_mark(context);
+    bool passed = true;
+    for (struct fsp_lane *lane = LIST_FIRST(&context->unconfirmed), *next; lane; lane = next) {
+        next = LIST_NEXT(lane, unconfirmed);
+        passed &= fsp_lane_has_passed_mark(lane);
+    }
+    if (passed)
+        atomic_store_explicit(&context->marks_passed, context->marks_set, memory_order_release);
+    return passed;
+}
+
+bool fsp_context_has_passed(struct fsp_context *context, uint64_t mark)
+{
+    if (context->marks_passed >= mark)
+        return true;
+    fsp_gate_enter();
+    fsp_spinlock_take(&context->lock);
+    while (context->marks_passed < mark && try_to_pass_mark(context))
+        continue;
+    fsp_spinlock_release(&context->lock);
+    fsp_gate_leave();
+    return context->marks_passed >= mark;
+}
+
 /* Other threads' operations wait meanwhile, or a steady stream of them would never let the context
  * settle. A handler's reply is such an operation, so none runs here. */
 void fsp_context_settle(struct fsp_context *context)

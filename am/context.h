@@ -32,7 +32,9 @@ struct fsp_context {
     struct fsp_spinlock lock;
     _Atomic uint32_t quieting; /* threads in fsp_quiet */
     struct fsp_counter implicit;
-    struct fsp_lane **lanes; /* by rank */
+    _Atomic uint64_t marks_set;
+    _Atomic uint64_t marks_passed; /* the same, or one fewer */
+    struct fsp_lane **lanes;       /* by rank */
     LIST_HEAD(, fsp_lane) packing;
     LIST_HEAD(, fsp_lane) unconfirmed;
     struct fsp_context *older;
@@ -64,6 +66,16 @@ FSP_INLINE void fsp_quiet(struct fsp_context *context)
 
 /* One step of fsp_quiet, without waiting: whether it is done. */
 bool fsp_quiet_test(struct fsp_context *context);
+
+/* Names the puts and atomics issued on the context so far. Unlike a quiet, a mark is reached
+ * however many more follow, and holds up no other thread. */
+FSP_INLINE uint64_t fsp_context_mark(const struct fsp_context *context)
+{
+    return atomic_load_explicit(&context->marks_set, memory_order_relaxed) + 1;
+}
+
+/* Whether they are complete at their targets. 0 names none. The caller polls. */
+bool fsp_context_has_passed(struct fsp_context *context, uint64_t mark);
 
 /* Each target sees the context's earlier puts and atomics before its later operations. */
 FSP_INLINE void fsp_fence(struct fsp_context *context)

@@ -49,17 +49,21 @@ static void note_sent(struct fsp_lane *lane, uint64_t packet, unsigned traits, i
         lane->burst_ends = now + FSP_MIN(FSP_MAX(now - began, SHORTEST_GAP), LONGEST_GAP);
 }
 
+static void send_and_free(struct fsp_lane *lane, struct fsp_pack *pack, int64_t began)
+{
+    fsp_wire_enter();
+    const uint64_t packet = fsp_link_send_pack(lane->link, pack);
+    fsp_wire_leave();
+    note_sent(lane, packet, pack->traits, began);
+    free(pack);
+}
+
 void fsp_lane_flush(struct fsp_lane *lane)
 {
     if (!lane->pack)
         return;
-    const int64_t began = time_on(lane);
-    fsp_wire_enter();
-    const uint64_t packet = fsp_link_send_pack(lane->link, lane->pack);
-    fsp_wire_leave();
-    note_sent(lane, packet, lane->pack->traits, began);
+    send_and_free(lane, lane->pack, time_on(lane));
     LIST_REMOVE(lane, packing);
-    free(lane->pack);
     lane->pack = NULL;
 }
 
@@ -94,6 +98,24 @@ void fsp_lane_add(struct fsp_lane *lane, const struct fsp_outgoing *out)
     note_sent(lane, packet, out->traits, began);
 }
 
+bool fsp_lane_add_pair(struct fsp_lane *lane, const struct fsp_outgoing *first,
+                       const struct fsp_outgoing *second)
+{
+    if (fsp_outgoing_size(first) + fsp_outgoing_size(second) > fsp_link_payload_limit(lane->link))
+        return false;
+    const int64_t began = time_on(lane);
+    if (lane->pack || began < lane->burst_ends) {
+        fsp_lane_add(lane, first);
+        fsp_lane_add(lane, second);
+        return true;
+    }
+    struct fsp_pack *pack = fsp_pack_create();
+    fsp_pack_add(pack, first);
+    fsp_pack_add(pack, second);
+    send_and_free(lane, pack, began);
+    return true;
+}
+
 static bool has_landed(struct fsp_link *link, uint64_t packet)
 {
     if (fsp_link_has_acknowledged(link, packet))
@@ -110,6 +132,15 @@ bool fsp_lane_packets_have_landed(struct fsp_lane *lane)
 {
     fsp_lane_flush(lane);
     return has_landed(lane->link, lane->last_store);
+}
+
+bool fsp_lane_has_passed_mark(struct fsp_lane *lane)
+{
+    if (!has_landed(lane->link, lane->marked))
+        return false;
+    if (lane->marked == lane->awaited)
+        fsp_lane_settle(lane);
+    return true;
 }
 
 void fsp_lane_settle(struct fsp_lane *lane)

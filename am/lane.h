@@ -12,6 +12,7 @@ struct fsp_lane {
     int64_t burst_ends;  /* until then, a record waits for company */
     uint64_t last_store; /* the last packet that changes the peer's memory */
     uint64_t awaited;    /* the packet whose acknowledgement completes all so far, or 0 */
+    uint64_t marked;     /* the same, for the context's latest mark */
     LIST_ENTRY(fsp_lane) packing;
     LIST_ENTRY(fsp_lane) unconfirmed;
 };
@@ -47,6 +48,11 @@ FSP_INLINE bool fsp_lane_pack_fits(const struct fsp_lane *lane, const struct fsp
 /* Sends the record, now or in a pack. The caller has seen that the link has room. */
 void fsp_lane_add(struct fsp_lane *lane, const struct fsp_outgoing *out);
 
+/* The same for two that should leave together. Does nothing, and returns false, if they are long.
+ */
+bool fsp_lane_add_pair(struct fsp_lane *lane, const struct fsp_outgoing *first,
+                       const struct fsp_outgoing *second);
+
 /* Sends the pack, if there is one. */
 void fsp_lane_flush(struct fsp_lane *lane);
 
@@ -55,6 +61,9 @@ void fsp_lane_await(struct fsp_lane *lane, uint64_t packet);
 
 /* One step towards the peer having acted on the packets that change its memory: whether it has. */
 bool fsp_lane_packets_have_landed(struct fsp_lane *lane);
+
+/* The same, for what the context's latest mark names. */
+bool fsp_lane_has_passed_mark(struct fsp_lane *lane);
 
 /* One step towards taking the lane off its context's list of unconfirmed ones. */
 void fsp_lane_settle(struct fsp_lane *lane);

@@ -1,7 +1,7 @@
 libfsp_la_SOURCES += \
 	am/am.c am/am.h \
 	am/assembly.c am/assembly.h \
-	am/atomic.h \
+	am/atomic.c am/atomic.h \
 	am/client.c am/client.h \
 	am/conduits.c am/conduits.h \
 	am/context.c am/context.h \
@@ -13,6 +13,7 @@ libfsp_la_SOURCES += \
 	am/inquiry.c am/inquiry.h am/inquiry_wire.h \
 	am/lane.c am/lane.h \
 	am/link.c am/link.h \
+	am/lists.c am/lists.h \
 	am/message.h \
 	am/meter.c am/meter.h \
 	am/pack.h \

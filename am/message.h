@@ -18,7 +18,7 @@ struct fsp_message {
     const uint32_t *arguments;
     const void *payload; /* a handler's is 8-byte aligned, and valid until it returns */
     size_t length;
-    enum fsp_segment_id segment; /* with `offset`: where a long payload goes */
+    enum fsp_segment_id segment; /* with `offset`: where a long payload goes; anywhere, if empty */
     uint64_t offset;
 };
 
@@ -56,6 +56,9 @@ void fsp_client_reply(struct fsp_context *context, struct fsp_token *token,
 /* Has polls call `task`, or nothing if it is null, wherever a client handler could run. It returns
  * whether it had work. */
 void fsp_client_set_task(bool (*task)(void));
+
+/* Whether the calling thread is running a handler or the task. */
+bool fsp_client_is_handling(void);
 
 /* Between these, which nest, the calling thread runs no client handler. */
 void fsp_client_hold(void);

@@ -32,6 +32,23 @@ void fsp_put_strided(struct fsp_context *context, struct fsp_remote to, const vo
 void fsp_get_strided(struct fsp_context *context, void *to, struct fsp_remote from,
                      const struct fsp_strides *strides);
 
+/* Blocks of `length` bytes at the points of a grid. Level 0 varies fastest. */
+struct fsp_grid {
+    size_t length;
+    size_t levels;
+    const size_t *counts; /* none is 0 */
+    const ptrdiff_t *to;
+    const ptrdiff_t *from;
+};
+
+void fsp_put_grid_start(struct fsp_context *context, struct fsp_remote to, const void *from,
+                        const struct fsp_grid *grid, struct fsp_counter *done);
+void fsp_get_grid_start(struct fsp_context *context, void *to, struct fsp_remote from,
+                        const struct fsp_grid *grid, struct fsp_counter *done);
+
+/* A put of `length` equal bytes. */
+void fsp_fill(struct fsp_context *context, struct fsp_remote to, int value, size_t length);
+
 /* Fetches nothing, and is complete after the next fsp_quiet. */
 void fsp_atomic_post(struct fsp_context *context, struct fsp_remote word,
                      const struct fsp_atomic *atomic);

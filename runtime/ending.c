@@ -14,6 +14,7 @@ enum {
     NOT_ENDING = -1,
     /* Programs often let one rank explain while all exit. */
     LAST_WORDS_MILLISECONDS = 100,
+    NOTICE_MILLISECONDS = 600,
     LAUNCHER_VERDICT_MILLISECONDS = 1000,
 };
 
@@ -23,6 +24,7 @@ extern void _gfortran_flush_i4(const int32_t *unit) __attribute__((weak, visibil
 static _Atomic int failure_status;
 static _Atomic int final_status = NOT_ENDING;
 static atomic_bool output_is_withheld;
+static bool (*_Atomic give_notice)(void);
 static FSP_THREAD_LOCAL bool is_ending_thread;
 
 bool fsp_ending_has_begun(void)
@@ -79,11 +81,17 @@ void fsp_ending_fail(const char *line)
     leave();
 }
 
+void fsp_ending_give_notice(bool (*notice)(void))
+{
+    give_notice = notice;
+}
+
 void fsp_ending_follow_launcher(void)
 {
     if (output_is_withheld)
         _exit(EXIT_FAILURE);
-    poll(NULL, 0, LAST_WORDS_MILLISECONDS);
+    const bool has_notice = give_notice && !fsp_ending_has_begun() && give_notice();
+    poll(NULL, 0, has_notice ? NOTICE_MILLISECONDS : LAST_WORDS_MILLISECONDS);
     begin(fsp_bootstrap_verdict());
     leave();
 }

@@ -21,6 +21,10 @@ void fsp_ending_set_failure_status(int status);
 /* For fsp_on_fatal. */
 _Noreturn void fsp_ending_fail(const char *line);
 
+/* When the job ends elsewhere, `notice` runs first. If it returns true, the program has a moment to
+ * exit by itself. */
+void fsp_ending_give_notice(bool (*notice)(void));
+
 /* The launcher has hung up: it has ended the job, and said why, or it has died. */
 _Noreturn void fsp_ending_follow_launcher(void);
 

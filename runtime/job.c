@@ -34,6 +34,7 @@ struct terms {
 };
 
 _Atomic enum fsp_job_state fsp_job_state;
+_Atomic uint32_t fsp_job_openings;
 
 static void publish_card(const struct fsp_card *card)
 {
@@ -90,6 +91,7 @@ static enum fsp_status open_conduits(const struct terms *terms)
         .peer_lost = fsp_ending_lose_peer,
     };
     memcpy(job.secret, terms->secret, sizeof job.secret);
+    fsp_job_openings++;
     return fsp_am_open(&job);
 }
 

@@ -14,6 +14,9 @@ enum fsp_job_state {
 
 extern FSP_HIDDEN _Atomic enum fsp_job_state fsp_job_state;
 
+/* How often the conduits have been opened. Who maps whom can change each time. */
+extern FSP_HIDDEN _Atomic uint32_t fsp_job_openings;
+
 static inline bool fsp_job_is_running(void)
 {
     return atomic_load_explicit(&fsp_job_state, memory_order_acquire) == FSP_JOB_RUNNING;

@@ -3,6 +3,7 @@ libfsp_la_SOURCES += \
 	runtime/coordinator.c runtime/coordinator.h \
 	runtime/departure.c runtime/departure.h \
 	runtime/ending.c runtime/ending.h \
+	runtime/farewell.c runtime/farewell.h \
 	runtime/heap.c runtime/heap.h \
 	runtime/heap_segment.c runtime/heap_segment.h \
 	runtime/job.c runtime/job.h \
@@ -10,6 +11,7 @@ libfsp_la_SOURCES += \
 	runtime/lock.c runtime/lock.h \
 	runtime/mail.c runtime/mail.h \
 	runtime/migration.c runtime/migration.h runtime/migration_request.h \
+	runtime/places.c runtime/places.h \
 	runtime/pmi_client.c runtime/pmi_client.h \
 	runtime/ranges.c runtime/ranges.h \
 	runtime/services.h \

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/sync.h"
+#include "runtime/job.h"
 #include "runtime/symmetric.h"
 
 struct peer {
@@ -24,6 +25,7 @@ enum {
 
 static struct peer *_Atomic peers; /* by rank; null until something is shared */
 static _Atomic uint32_t promise_state;
+static _Atomic uint32_t settled_opening;
 
 /* Taken only inside the gate, so a checkpoint never finds an alias half made. */
 static struct fsp_spinlock lock;
@@ -82,6 +84,7 @@ void fsp_sharing_settle(void)
         if (find_or_make_alias(rank, FSP_SEGMENT_HEAP) && !(promise_state & PROMISE_SETTLED))
             peers[rank].promised = true;
     }
+    atomic_compare_exchange_strong(&settled_opening, &(uint32_t){0}, fsp_job_openings);
     promise_state |= PROMISE_SETTLED;
 }
 
@@ -94,15 +97,21 @@ static bool try_to_begin_promise(void)
 
 /* If one rank answered before a checkpoint and another after a restart on a new transport, they
  * would disagree. So a checkpoint that finds a promise begun anywhere settles it everywhere. */
-bool fsp_sharing_promise(uint32_t rank)
+uint32_t fsp_sharing_opening(void)
 {
-    if (rank == fsp_rank)
-        return true;
     if (!(promise_state & PROMISE_SETTLED)) {
         for (struct fsp_wait wait = {0}; !try_to_begin_promise();)
             fsp_wait_step(&wait);
         fsp_sharing_settle();
     }
+    return settled_opening;
+}
+
+bool fsp_sharing_promise(uint32_t rank)
+{
+    if (rank == fsp_rank)
+        return true;
+    fsp_sharing_opening();
     const struct peer *table = peers;
     return table && table[rank].promised;
 }

@@ -12,6 +12,9 @@ void *fsp_sharing_pointer(struct fsp_remote place);
  * rank's agrees with it, and the first call ties all the ranks of each host. */
 bool fsp_sharing_promise(uint32_t rank);
 
+/* fsp_job_openings when those answers were fixed, which this does. Ranks agree on it. */
+uint32_t fsp_sharing_opening(void);
+
 /* The rest is for checkpoints. */
 
 /* Where the program sees a peer's segment, or null. */

@@ -36,6 +36,7 @@ include tests/collectives/local.mk
 include tests/conduit/local.mk
 include tests/fuzz/local.mk
 include tests/insight/local.mk
+include tests/gasnet/local.mk
 include tests/iwarp/local.mk
 include tests/examples/local.mk
 include tests/nas/local.mk

@@ -72,6 +72,10 @@ struct fsp_request *fsp_reduce_to_root_start(const char *call, struct fsp_team *
 /* Whether it is done. It polls, and is fit to spin on. */
 bool fsp_request_test(struct fsp_request *request);
 
+/* The two halves of that, for a caller with many requests. Neither polls. */
+bool fsp_request_is_done(const struct fsp_request *request);
+void fsp_requests_advance(void);
+
 /* Waits until it is done, and frees it. Every request ends here. */
 void fsp_request_wait(struct fsp_request *request);
 

@@ -166,21 +166,26 @@ struct fsp_request *fsp_request_launch(struct fsp_exchange *exchange, void *scra
     return request;
 }
 
-static bool is_done(const struct fsp_request *request)
+void fsp_requests_advance(void)
+{
+    advance_all(false);
+}
+
+bool fsp_request_is_done(const struct fsp_request *request)
 {
     return atomic_load_explicit(&request->is_done, memory_order_acquire);
 }
 
 bool fsp_request_test(struct fsp_request *request)
 {
-    if (!is_done(request) && !advance_all(false))
+    if (!fsp_request_is_done(request) && !advance_all(false))
         fsp_poll_idle();
-    return is_done(request);
+    return fsp_request_is_done(request);
 }
 
 uint8_t fsp_request_finish(struct fsp_request *request)
 {
-    for (struct fsp_wait wait = {0}; !is_done(request);)
+    for (struct fsp_wait wait = {0}; !fsp_request_is_done(request);)
         if (!advance_all(fsp_mail_is_overdue(&wait)))
             fsp_wait_step(&wait);
     const uint8_t vote = request->exchange.vote;

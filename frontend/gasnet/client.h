@@ -1,0 +1,34 @@
+/* The one client of a process. */
+#pragma once
+
+#include <gasnet.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "base/compiler.h"
+#include "base/log.h"
+
+/* Every handle but a constant team's points to one of these, or to a struct that begins with one.
+ */
+struct farspan_gasnet_client {
+    struct farspan_gasnet_object object;
+    char *name;
+};
+
+struct farspan_gasnet_endpoint {
+    struct farspan_gasnet_object object;
+};
+
+extern FSP_HIDDEN struct farspan_gasnet_endpoint fsp_gasnet_endpoint;
+
+/* The job's size once the client is initialized, else 0. */
+extern FSP_HIDDEN uint32_t fsp_gasnet_ranks;
+
+/* Ends the job unless the client is initialized. */
+void fsp_gasnet_require_client(const char *call);
+
+/* The same, and also in a handler. */
+void fsp_gasnet_require_free_hand(const char *call);
+
+/* For calls that the specification lets fail: says why, unless told not to, and returns `error`. */
+FSP_PRINTF(2, 3) int fsp_gasnet_decline(int error, const char *format, ...);

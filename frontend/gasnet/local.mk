@@ -1,0 +1,31 @@
+include_HEADERS += include/gasnet.h include/gasnet_coll.h include/gasnet_config.h \
+	include/gasnet_fwd.h include/gasnet_ratomic.h include/gasnet_tools.h include/gasnet_vis.h \
+	include/gasnetex.h
+pkginclude_HEADERS += include/farspan/gasnet_messages.h include/farspan/gasnet_platform.h \
+	include/farspan/gasnet_rma.h include/farspan/gasnet_threads.h
+
+libfarspan_la_SOURCES += \
+	frontend/gasnet/atomics.c \
+	frontend/gasnet/barrier.c \
+	frontend/gasnet/client.c frontend/gasnet/client.h \
+	frontend/gasnet/collectives.c \
+	frontend/gasnet/errors.c \
+	frontend/gasnet/events.c frontend/gasnet/events.h \
+	frontend/gasnet/handlers.c frontend/gasnet/handlers.h \
+	frontend/gasnet/messages.c \
+	frontend/gasnet/rma.c \
+	frontend/gasnet/scattered.c \
+	frontend/gasnet/segments.c frontend/gasnet/segments.h \
+	frontend/gasnet/teams.c frontend/gasnet/teams.h \
+	frontend/gasnet/tools/debugging.c \
+	frontend/gasnet/tools/environment.c \
+	frontend/gasnet/tools/system.c
+
+EXTRA_DIST += frontend/gasnet/build-files
+INSTALL_HOOKS += install-gasnet-build-files
+UNINSTALL_HOOKS += uninstall-gasnet-build-files
+.PHONY: install-gasnet-build-files uninstall-gasnet-build-files
+
+install-gasnet-build-files uninstall-gasnet-build-files: %-gasnet-build-files:
+	$(srcdir)/frontend/gasnet/build-files $* "$(DESTDIR)$(includedir)" "$(DESTDIR)$(libdir)" \
+		'$(SANITIZE)'

@@ -1,0 +1,157 @@
+/* Sending requests and replies, with fixed or negotiated payloads. */
+#include "base/memory.h"
+#include "frontend/gasnet/handlers.h"
+#include "frontend/gasnet/segments.h"
+#include "frontend/gasnet/teams.h"
+
+_Static_assert(gex_AM_LUBRequestMedium() == FSP_MEDIUM_LIMIT, "the header's limit is am/'s");
+
+/* A message between its Prepare and its Commit. */
+struct farspan_gasnet_draft {
+    gex_Token_t token; /* null for a request */
+    uint32_t rank;
+    gex_Flags_t category;
+    const void *payload;
+    size_t size;
+    gex_Event_t *lc_opt;
+    _Alignas(max_align_t) char buffer[];
+};
+
+static size_t limit_of(gex_Flags_t category)
+{
+    return category == GEX_FLAG_AM_LONG ? gex_AM_LUBRequestLong() : gex_AM_LUBRequestMedium();
+}
+
+FSP_INLINE struct fsp_message translate(const struct farspan_gasnet_message *given, uint32_t rank)
+{
+    if (FSP_UNLIKELY(given->handler < GEX_AM_INDEX_BASE))
+        fsp_fatal("%s: there is no handler %u; a client's are 128 to 255", given->call,
+                  given->handler);
+    if (FSP_UNLIKELY(given->length > limit_of(given->category)))
+        fsp_fatal("%s: the payload has %zu bytes, and the limit is %zu", given->call, given->length,
+                  limit_of(given->category));
+    const bool is_long = given->category == GEX_FLAG_AM_LONG;
+    return (struct fsp_message){
+        .handler = fsp_gasnet_wire_index(given->handler, given->category == GEX_FLAG_AM_SHORT),
+        .argument_count = (uint8_t)given->arguments[0],
+        .is_long = is_long,
+        .arguments = (const uint32_t *)given->arguments + 1,
+        .payload = given->payload,
+        .length = given->length,
+        .segment = FSP_SEGMENT_HEAP,
+        .offset =
+            is_long ? fsp_gasnet_locate(given->call, rank, given->dest, given->length).offset : 0,
+    };
+}
+
+void farspan_gasnet_request(const struct farspan_gasnet_message *given, gex_TM_t tm,
+                            gex_Rank_t rank)
+{
+    fsp_gasnet_require_free_hand(given->call);
+    const uint32_t peer = fsp_gasnet_rank(given->call, tm, rank);
+    const struct fsp_message message = translate(given, peer);
+    fsp_client_request(&fsp_default_context, peer, &message);
+}
+
+void farspan_gasnet_reply(const struct farspan_gasnet_message *given, gex_Token_t token)
+{
+    if (FSP_UNLIKELY(!token || !fsp_client_is_handling() || !token->origin->is_request))
+        fsp_fatal("%s: only the handler of a request may reply", given->call);
+    if (FSP_UNLIKELY(token->origin->replied))
+        fsp_fatal("%s: the handler has replied already", given->call);
+    const struct fsp_message message = translate(given, token->origin->source);
+    fsp_client_reply(&fsp_default_context, token->origin, &message);
+}
+
+static gex_AM_SrcDesc_t prepare(const char *call, struct farspan_gasnet_draft plan, size_t least,
+                                size_t most)
+{
+    const size_t limit = limit_of(plan.payload ? plan.category : GEX_FLAG_AM_MEDIUM);
+    plan.size = FSP_MIN(most, limit);
+    if (least > plan.size)
+        fsp_fatal("%s: least_payload, %zu, is more than most_payload or the limit of %zu", call,
+                  least, limit);
+    gex_AM_SrcDesc_t draft = fsp_allocate(sizeof *draft + (plan.payload ? 0 : plan.size));
+    *draft = plan;
+    if (!plan.payload)
+        draft->payload = draft->buffer;
+    return draft;
+}
+
+gex_AM_SrcDesc_t gex_AM_PrepareRequestMedium(gex_TM_t tm, gex_Rank_t rank, const void *buffer,
+                                             size_t least, size_t most, gex_Event_t *lc_opt,
+                                             gex_Flags_t flags, unsigned int count)
+{
+    GASNETT_UNUSED_ARGS2(flags, count);
+    const uint32_t peer = fsp_gasnet_rank(__func__, tm, rank);
+    return prepare(__func__,
+                   (struct farspan_gasnet_draft){NULL, peer, GEX_FLAG_AM_MEDIUM, buffer, 0, lc_opt},
+                   least, most);
+}
+
+gex_AM_SrcDesc_t gex_AM_PrepareRequestLong(gex_TM_t tm, gex_Rank_t rank, const void *buffer,
+                                           size_t least, size_t most, void *dest,
+                                           gex_Event_t *lc_opt, gex_Flags_t flags,
+                                           unsigned int count)
+{
+    GASNETT_UNUSED_ARGS3(dest, flags, count);
+    const uint32_t peer = fsp_gasnet_rank(__func__, tm, rank);
+    return prepare(__func__,
+                   (struct farspan_gasnet_draft){NULL, peer, GEX_FLAG_AM_LONG, buffer, 0, lc_opt},
+                   least, most);
+}
+
+gex_AM_SrcDesc_t gex_AM_PrepareReplyMedium(gex_Token_t token, const void *buffer, size_t least,
+                                           size_t most, gex_Event_t *lc_opt, gex_Flags_t flags,
+                                           unsigned int count)
+{
+    GASNETT_UNUSED_ARGS2(flags, count);
+    return prepare(__func__,
+                   (struct farspan_gasnet_draft){token, 0, GEX_FLAG_AM_MEDIUM, buffer, 0, lc_opt},
+                   least, most);
+}
+
+gex_AM_SrcDesc_t gex_AM_PrepareReplyLong(gex_Token_t token, const void *buffer, size_t least,
+                                         size_t most, void *dest, gex_Event_t *lc_opt,
+                                         gex_Flags_t flags, unsigned int count)
+{
+    GASNETT_UNUSED_ARGS3(dest, flags, count);
+    return prepare(__func__,
+                   (struct farspan_gasnet_draft){token, 0, GEX_FLAG_AM_LONG, buffer, 0, lc_opt},
+                   least, most);
+}
+
+void *gex_AM_SrcDescAddr(gex_AM_SrcDesc_t draft)
+{
+    return (void *)draft->payload;
+}
+
+size_t gex_AM_SrcDescSize(gex_AM_SrcDesc_t draft)
+{
+    return draft->size;
+}
+
+void farspan_gasnet_commit(const struct farspan_gasnet_message *given, gex_AM_SrcDesc_t draft)
+{
+    if (!draft || draft->category != given->category)
+        fsp_fatal("%s: the descriptor is not from the matching Prepare", given->call);
+    if (given->length > draft->size)
+        fsp_fatal("%s: the payload has %zu bytes, and %zu were prepared", given->call,
+                  given->length, draft->size);
+    struct farspan_gasnet_message message = *given;
+    message.payload = draft->payload;
+    if (draft->token)
+        farspan_gasnet_reply(&message, draft->token);
+    else
+        farspan_gasnet_request(&message, FARSPAN_GASNET_TM_PRIMORDIAL, draft->rank);
+    farspan_gasnet_sent(draft->lc_opt);
+    free(draft);
+}
+
+int farspan_gasnet_cancel(gex_AM_SrcDesc_t draft, gex_Flags_t flags)
+{
+    if (!draft || flags)
+        return fsp_gasnet_decline(GASNET_ERR_BAD_ARG, "gex_AM_Cancel: no descriptor, or a flag");
+    free(draft);
+    return GASNET_OK;
+}

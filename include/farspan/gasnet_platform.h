@@ -1,0 +1,83 @@
+/* GASNet tools: the platform's names and the compiler's annotations. Include gasnet_tools.h. */
+#ifndef FARSPAN_GASNET_PLATFORM_H
+#define FARSPAN_GASNET_PLATFORM_H
+
+#define FARSPAN_GASNET_QUOTE(text) #text
+#define FARSPAN_GASNET_STRING(text) FARSPAN_GASNET_QUOTE(text)
+
+#define PLATFORM_OS_LINUX 1
+#define PLATFORM_OS_FAMILYNAME LINUX
+#define PLATFORM_ARCH_X86_64 1
+#define PLATFORM_ARCH_FAMILYNAME X86_64
+#define PLATFORM_ARCH_64 1
+#define PLATFORM_ARCH_LITTLE_ENDIAN 1
+#ifdef __clang__
+#define PLATFORM_COMPILER_CLANG 1
+#define PLATFORM_COMPILER_FAMILYNAME CLANG
+#else
+#define PLATFORM_COMPILER_GNU 1
+#define PLATFORM_COMPILER_FAMILYNAME GNU
+#endif
+#define PLATFORM_COMPILER_VERSION_STR __VERSION__
+
+#define GASNETT_SYSTEM_TUPLE "x86_64-pc-linux-gnu"
+#define GASNETT_CACHE_LINE_BYTES 64
+#define GASNETT_PAGESHIFT 12
+#define GASNETT_PAGESIZE 4096
+
+#ifdef __cplusplus
+#define GASNETT_EXTERNC extern "C"
+#define GASNETT_BEGIN_EXTERNC extern "C" {
+#define GASNETT_END_EXTERNC }
+#else
+#define GASNETT_EXTERNC
+#define GASNETT_BEGIN_EXTERNC
+#define GASNETT_END_EXTERNC
+#endif
+
+#define FARSPAN_GASNET_INLINE static __inline__ __attribute__((__unused__))
+
+#define GASNETT_INLINE(name) static __inline__ __attribute__((__always_inline__))
+#define GASNETT_NEVER_INLINE(name, definition) __attribute__((__noinline__)) definition
+#define GASNETT_RESTRICT __restrict__
+#define GASNETT_FORMAT_PRINTF(name, format_at, values_at, declarator) \
+    __attribute__((__format__(__printf__, format_at, values_at))) declarator
+#define GASNETT_FORMAT_PRINTF_FUNCPTR GASNETT_FORMAT_PRINTF
+#define GASNETT_NORETURN __attribute__((__noreturn__))
+#define GASNETT_MALLOC __attribute__((__malloc__))
+#define GASNETT_PURE __attribute__((__pure__))
+#define GASNETT_CONST __attribute__((__const__))
+#define GASNETT_HOT __attribute__((__hot__))
+#define GASNETT_COLD __attribute__((__cold__))
+#define GASNETT_DEPRECATED __attribute__((__deprecated__))
+#define GASNETT_WARN_UNUSED_RESULT __attribute__((__warn_unused_result__))
+#define GASNETT_USED __attribute__((__used__))
+#define GASNETT_FALLTHROUGH __attribute__((__fallthrough__));
+
+/* For compilers that take these as pragmas. */
+#define GASNETT_NORETURNP(name)
+#define GASNETT_MALLOCP(name)
+#define GASNETT_PUREP(name)
+#define GASNETT_CONSTP(name)
+
+#define GASNETT_PREDICT_TRUE(condition) __builtin_expect(!!(condition), 1)
+#define GASNETT_PREDICT_FALSE(condition) __builtin_expect(!!(condition), 0)
+#define if_pt(condition) if (GASNETT_PREDICT_TRUE(condition))
+#define if_pf(condition) if (GASNETT_PREDICT_FALSE(condition))
+#define gasnett_constant_p(expression) __builtin_constant_p(expression)
+#define gasnett_unreachable() __builtin_unreachable()
+#define gasnett_assume(condition) ((condition) ? (void)0 : __builtin_unreachable())
+
+#define GASNETT_CURRENT_FUNCTION __func__
+#define GASNETT_IDENT(name, text) GASNETT_USED static const char name[] = text
+
+#define GASNETT_UNUSED_ARGS1(a) ((void)(a))
+#define GASNETT_UNUSED_ARGS2(a, b) ((void)(a), (void)(b))
+#define GASNETT_UNUSED_ARGS3(a, ...) ((void)(a), GASNETT_UNUSED_ARGS2(__VA_ARGS__))
+#define GASNETT_UNUSED_ARGS4(a, ...) ((void)(a), GASNETT_UNUSED_ARGS3(__VA_ARGS__))
+#define GASNETT_UNUSED_ARGS5(a, ...) ((void)(a), GASNETT_UNUSED_ARGS4(__VA_ARGS__))
+#define GASNETT_UNUSED_ARGS6(a, ...) ((void)(a), GASNETT_UNUSED_ARGS5(__VA_ARGS__))
+#define GASNETT_UNUSED_ARGS7(a, ...) ((void)(a), GASNETT_UNUSED_ARGS6(__VA_ARGS__))
+#define GASNETT_UNUSED_ARGS8(a, ...) ((void)(a), GASNETT_UNUSED_ARGS7(__VA_ARGS__))
+
+#endif

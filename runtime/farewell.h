@@ -1,0 +1,14 @@
+/* Exits for programs in which one rank may end the job, but usually all do so at about one time. */
+#pragma once
+
+/* Runs before the job starts. */
+void fsp_farewell_prepare(void);
+
+/* Runs after it has. From then on, a program that catches SIGQUIT gets one when another rank ends
+ * the job, and in place of a SIGINT or SIGTERM that would have killed it. */
+void fsp_farewell_watch_signals(void);
+
+/* Waits a moment for the other ranks to do the same, so that their last output is not cut off. If
+ * they do, a status of 0 finishes the job in order; anything else is fsp_job_exit. Any thread may
+ * call it, even in a client handler or that of SIGQUIT. */
+_Noreturn void fsp_farewell_exit(const char *call, int status);
