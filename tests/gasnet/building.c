@@ -26,6 +26,12 @@ Test(gasnet_building, pkg_config_builds_cxx)
     assert_runs_as("THREADMODEL=SEQ");
 }
 
+Test(gasnet_building, a_client_keeps_its_own_shmem_header)
+{
+    assert_success(run("mkdir own && echo 'int own;' >own/shmem.h && echo '#include <shmem.h>' | "
+                       "cc -E $(" PKG_CONFIG " gasnet-smp-par --cflags) -Iown - | grep 'int own'"));
+}
+
 Test(gasnet_building, every_conduit_has_every_mode)
 {
     assert_success(run("for c in smp udp ibv; do for m in seq parsync par; do " PKG_CONFIG
