@@ -6,15 +6,14 @@
 
 _Static_assert(gex_AM_LUBRequestMedium() == FSP_MEDIUM_LIMIT, "the header's limit is am/'s");
 
-/* A message between its Prepare and its Commit. */
+/* A message between its Prepare and its Commit. A buffer that it allocated follows it. */
 struct farspan_gasnet_draft {
-    gex_Token_t token; /* null for a request */
+    _Alignas(max_align_t) gex_Token_t token; /* null for a request */
     uint32_t rank;
     gex_Flags_t category;
     const void *payload;
     size_t size;
     gex_Event_t *lc_opt;
-    _Alignas(max_align_t) char buffer[];
 };
 
 static size_t limit_of(gex_Flags_t category)
@@ -74,7 +73,7 @@ static gex_AM_SrcDesc_t prepare(const char *call, struct farspan_gasnet_draft pl
     gex_AM_SrcDesc_t draft = fsp_allocate(sizeof *draft + (plan.payload ? 0 : plan.size));
     *draft = plan;
     if (!plan.payload)
-        draft->payload = draft->buffer;
+        draft->payload = draft + 1;
     return draft;
 }
 
