@@ -169,6 +169,7 @@ uint64_t fsp_folder_newest(const char *folder, uint64_t limit)
 static enum fsp_status read_text(int fd, struct fsp_manifest_text *text)
 {
     struct stat file;
+    text->length = 0;
     if (fstat(fd, &file) != 0 || !S_ISREG(file.st_mode))
         return fsp_fail(FSP_INVALID, "damaged: it is not a file");
     const ssize_t length = read(fd, text->bytes, sizeof text->bytes);
