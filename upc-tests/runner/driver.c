@@ -27,6 +27,13 @@ Test(driver, files_compile_apart_and_link_from_an_archive)
     cr_assert_str_eq(assert_success(run("./a.out"))->out, "3\n");
 }
 
+Test(driver, two_files_may_define_one_object_tentatively)
+{
+    write_file("other.upc", "shared [2] int data[2 * THREADS];\n");
+    assert_success(run(UPCC " -DFIRST=8 main.upc other.upc data.c"));
+    cr_assert_str_eq(assert_success(run("upcrun -n 2 ./a.out"))->out, "2\n");
+}
+
 Test(driver, a_static_program_refuses_another_count)
 {
     assert_success(run(UPCC " -T2 -DFIRST=8 main.upc data.c -o app"));

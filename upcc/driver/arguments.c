@@ -197,6 +197,7 @@ static void read_compiler_option(struct reader *reader, const char *option)
     }
     request->chooses_optimization |= is_joined(option, "-O -g");
     request->chooses_vectorization |= starts_with(option, "-fvect-cost-model");
+    request->chooses_linkage |= fsp_is_among(option, "-fcommon -fno-common");
     note_dialect(&request->dialect, option);
     fsp_words_add(words, option);
     if (value)

@@ -49,7 +49,7 @@ struct request {
     struct words for_listing; /* they change the preprocessor's output, so they go only with -E */
     bool writes_dependencies, names_dependency_file, names_dependency_target;
     bool chooses_optimization; /* with -O, or with -g */
-    bool chooses_vectorization;
+    bool chooses_vectorization, chooses_linkage;
     bool is_verbose, wants_help, wants_version;
     struct dialect dialect;
 };

@@ -126,6 +126,8 @@ static void compile_upc(const struct input *input, const char *output)
     const char *translated = fsp_temporary_path("c.i");
     fsp_translate_file(preprocessed, prologue(), translated);
     command = compiler_command();
+    if (!request.chooses_linkage) /* UPC programs often have `shared int x;` in a header */
+        ADD(&command, "-fcommon");
     if (!compiler_is_gcc())
         ADD(&command, "-Qunused-arguments"); /* oshcc's -I, with nothing left to preprocess */
     else if (!request.chooses_vectorization)
