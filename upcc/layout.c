@@ -110,8 +110,9 @@ void fsp_lay_out(struct record *record, bool is_packed, long alignment, long pac
     for (struct member *member = record->members; member; member = member->next) {
         const struct type *element = ultimate_element(member->type);
         record->holds_pointer_to_shared |= fsp_holds_pointer_to_shared(element);
-        record->has_constant_member |= (element->qualifiers.flags & CONST) ||
-                                       (element->record && element->record->has_constant_member);
+        record->has_constant_member |=
+            (element->qualifiers.flags & CONST) ||
+            (element->kind == TYPE_RECORD && element->record->has_constant_member);
         member->is_packed |= is_packed;
         if (member->name || !member->is_bit_field)
             record->alignment = FSP_MAX(record->alignment, member_alignment(member, pack));

@@ -98,7 +98,8 @@ static size_t mutate(char *text, size_t length, unsigned *seed)
     if (kind == 1)
         piece[0] = (char)rand_r(seed);
     memmove(text + at + added, text + at + removed, length - at - removed + 1);
-    memcpy(text + at, piece, added);
+    for (size_t i = 0; i < added; i++)
+        text[at + i] = piece[i];
     return length - removed + added;
 }
 

@@ -9,9 +9,6 @@
 #include "upcc/driver/steps.h"
 #include "upcc/driver/units.h"
 
-#define TEXT_OF(macro) SPELLING_OF(macro)
-#define SPELLING_OF(tokens) #tokens
-
 static const char help[] =
     "Usage: upcc [OPTION]... FILE...\n"
     "Compiles and links UPC 1.3 programs. Files named *.upc and *.c are UPC.\n\n"
@@ -79,7 +76,8 @@ static struct words preprocessor_command(const struct input *input)
     struct words command = compiler_command();
     ADD(&command, "-E", "-D__UPC__=1", "-D__UPC_VERSION__=201311L", "-D__FARSPAN_UPC__=1",
         "-D__UPC_ATOMIC__=1", "-D__UPC_CASTABLE__=1", "-D__UPC_COLLECTIVE__=1", "-D__UPC_IO__=1",
-        "-D__UPC_NB__=1", "-D__UPC_TICK__=1", "-DUPC_MAX_BLOCK_SIZE=" TEXT_OF(FSP_MAX_BLOCK_SIZE));
+        "-D__UPC_NB__=1", "-D__UPC_TICK__=1",
+        fsp_format("-DUPC_MAX_BLOCK_SIZE=%d", FSP_MAX_BLOCK_SIZE));
     if (threads)
         ADD(&command, "-D__UPC_STATIC_THREADS__=1", fsp_format("-DTHREADS=%ld", threads));
     else

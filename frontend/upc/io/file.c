@@ -190,7 +190,7 @@ farspan_upc_pointer upc_all_fopen(const char *fname, int flags, size_t numhints,
         destroy(file);
         return FSP_UPC_NULL;
     }
-    file->path = flags & UPC_DELETE_ON_CLOSE ? absolute_path(fname) : NULL;
+    file->path = flags & UPC_DELETE_ON_CLOSE ? absolute_path(file->name) : NULL;
     file->lock = upc_all_lock_alloc();
     file->next = open_files;
     open_files = file;
