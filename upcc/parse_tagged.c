@@ -119,7 +119,7 @@ static const struct type *parse_record(const struct token *keyword, struct token
     if (is_here && !fsp_is_in_this_scope(known))
         known = NULL;
     const struct type *type = known ? known->type : new_record(keyword, tag);
-    if (!type->record || type->record->is_union != fsp_token_is(keyword, "union"))
+    if (tag && (!type->record || type->record->is_union != fsp_token_is(keyword, "union")))
         fsp_error(tag, "'%s' is not the tag of a %s", tag->text, keyword->text);
     if (tag && type->record->tag != tag->text)
         fsp_rewrite(range_of(tag), "%s", type->record->tag);
@@ -174,7 +174,7 @@ static const struct type *parse_enumeration(const struct token *tag, struct attr
                                             bool *declares)
 {
     *declares = fsp_sees("{");
-    if (!*declares)
+    if (tag && !*declares)
         return tag->name->tag ? tag->name->tag->type : type_for_values(0, 0, false);
     const struct type *type = parse_enumerators(attributes);
     if (tag)

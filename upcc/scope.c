@@ -17,7 +17,7 @@ static struct symbol **binding_of(const struct symbol *symbol)
     return symbol->kind == SYMBOL_TAG ? &symbol->name->tag : &symbol->name->symbol;
 }
 
-static struct symbol *bind(struct symbol *symbol)
+static struct symbol *add_to_scope(struct symbol *symbol)
 {
     symbol->scope = current;
     symbol->next = current->symbols;
@@ -27,7 +27,8 @@ static struct symbol *bind(struct symbol *symbol)
 
 struct symbol *fsp_declare(enum symbol_kind kind, const struct token *name, const struct type *type)
 {
-    return bind(NEW(struct symbol, .kind = kind, .name = name->name, .type = type, .token = name));
+    return add_to_scope(
+        NEW(struct symbol, .kind = kind, .name = name->name, .type = type, .token = name));
 }
 
 void fsp_scope_enter(void)
@@ -56,7 +57,7 @@ void fsp_scope_reenter(struct scope *scope)
     current = scope;
     for (struct symbol *next; oldest; oldest = next) {
         next = oldest->next;
-        bind(oldest);
+        add_to_scope(oldest);
     }
 }
 
@@ -77,8 +78,8 @@ struct symbol *fsp_scope_symbols(void)
 
 static void predefine(const char *name, const struct type *type)
 {
-    bind(NEW(struct symbol, .kind = SYMBOL_TYPEDEF, .name = fsp_intern(name, strlen(name)),
-             .type = type));
+    add_to_scope(NEW(struct symbol, .kind = SYMBOL_TYPEDEF, .name = fsp_intern(name, strlen(name)),
+                     .type = type));
 }
 
 static const struct type *va_list_type(void)
