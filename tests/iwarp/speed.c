@@ -168,8 +168,15 @@ static void open_conduit(void)
     static struct fsp_conduit_host host;
     struct fsp_address address, other;
     struct fsp_region ours;
-    host = (struct fsp_conduit_host){rank,          2,       true,      {1}, segments,
-                                     &fsp_settings, deliver, completed, lost};
+    host = (struct fsp_conduit_host){.rank = rank,
+                                     .size = 2,
+                                     .one_host = true,
+                                     .secret = {1},
+                                     .segments = segments,
+                                     .settings = &fsp_settings,
+                                     .deliver = deliver,
+                                     .completed = completed,
+                                     .lost = lost};
     if (fsp_settings_load(environ) != FSP_OK || OPS->open(&host, &conduit, &address) != FSP_OK)
         fsp_fatal("%s", fsp_reason());
     OPS->expose(conduit, FSP_SEGMENT_HEAP, 0, &ours);
