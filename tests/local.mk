@@ -10,7 +10,7 @@ stage: all-am
 	@$(MAKE) -s install prefix=$(abs_builddir)/stage >/dev/null
 
 clean-local:
-	rm -rf stage
+	rm -rf stage tests/checkpoint/old-builds
 
 if HAVE_CRITERION
 check_LTLIBRARIES = tests/libsupport.la

@@ -1,4 +1,5 @@
 AM_CPPFLAGS += -DCONFIGURED_RESTORER_DIR='"$(restorerdir)"'
+EXTRA_DIST += runtime/checkpoint/formats
 
 libfsp_la_SOURCES += \
 	runtime/checkpoint/checkpoint.c runtime/checkpoint/checkpoint.h \

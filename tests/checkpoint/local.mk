@@ -14,6 +14,7 @@ tests_checkpoint_run_CFLAGS = $(TEST_CFLAGS)
 tests_checkpoint_run_LDADD = $(RUNNER_LIBS)
 
 tests_checkpoint_lab_SOURCES = \
+	tests/checkpoint/ancestors.c \
 	tests/checkpoint/cluster.c \
 	tests/checkpoint/jobs.c tests/checkpoint/jobs.h
 tests_checkpoint_lab_CFLAGS = $(TEST_CFLAGS)

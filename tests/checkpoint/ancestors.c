@@ -1,0 +1,90 @@
+/* Today's commands serve the jobs and checkpoints of the commit that first wrote each format. */
+#include <stdio.h>
+#include <string.h>
+
+#include "runtime/checkpoint/image/format.h"
+#include "runtime/checkpoint/manifest.h"
+#include "runtime/checkpoint/owner.h"
+#include "tests/checkpoint/jobs.h"
+
+#define LIST "runtime/checkpoint/formats"
+#define GIT "git -C '" SOURCE_DIR "' "
+
+/* Builds stay, since a commit does not change. */
+#define BUILDS BUILD_DIR "/tests/checkpoint/old-builds"
+
+static char *formats(void)
+{
+    return assert_success(run("grep -v '^#' '" SOURCE_DIR "/" LIST "'"))->out;
+}
+
+Test(ancestors, the_list_ends_with_the_formats_of_today)
+{
+    char today[64];
+    snprintf(today, sizeof today, "manifest %d, image %d, control %d\n", FSP_MANIFEST_VERSION,
+             FSP_IMAGE_VERSION, FSP_CONTROL_VERSION);
+    const char *line = strstr(formats(), today);
+    cr_assert(line && strcmp(line, today) == 0, "add this line to " LIST ": %s", today);
+}
+
+static const char *first_commit_with(const char *line)
+{
+    if (run("test -e '" SOURCE_DIR "/.git' && " GIT "rev-parse HEAD")->status != 0)
+        cr_skip_test("this tree has no history that git can read");
+    if (strstr(run(GIT "rev-parse --is-shallow-repository")->out, "true"))
+        cr_skip_test("this clone is shallow; `git fetch --unshallow` brings the old commits");
+    const char *commit = strtok(
+        assert_success(run(GIT "log --reverse --format=%%H -S'%s' -- " LIST, line))->out, "\n");
+    if (!commit)
+        cr_skip_test("'%s' has not been committed yet", line);
+    return commit;
+}
+
+static void install_as_old(const char *commit)
+{
+    if (run("test -d '" BUILDS "/%s'", commit)->status != 0) {
+        assert_success(run("mkdir source && " GIT "archive %s | tar -xC source && cd source && "
+                           "./autogen.sh && ./configure --disable-static --prefix=$PWD/../built "
+                           "--disable-dependency-tracking CFLAGS=-O0",
+                           commit));
+        assert_success(run("make -sC source -j$(nproc) install noinst_PROGRAMS="));
+        assert_success(
+            run("rm -r source && mkdir -p '" BUILDS "' && mv built '" BUILDS "/%s'", commit));
+    }
+    assert_success(run("cp -a '" BUILDS "/%s' old && " GIT "archive %s tests/checkpoint/job "
+                       "tests/support | tar -xC old && "
+                       "old/bin/oshcc -D_GNU_SOURCE -Iold old/tests/checkpoint/job/*.c -o old/job",
+                       commit, commit));
+}
+
+/* The old job has the old program, which only the old program can vouch for. */
+static void finish_old_storm(struct command *job)
+{
+    const char *result = strstr(finish_job(job)->out, "rounds ");
+    const struct command *undisturbed = assert_success(
+        run("mv gone old && mkdir plain && cd plain && ../old/bin/oshrun -np 3 ../old/job storm %d "
+            "&& cmp journal ../journal",
+            atoi(result + strlen("rounds "))));
+    cr_assert_str_eq(result, strstr(undisturbed->out, "rounds "));
+}
+
+Test(ancestors, every_format_restarts, .init = require_lab)
+{
+    if (!is_full_run())
+        cr_skip_test("it builds old commits; set FSP_TEST_FULL=1");
+    char *rest = formats();
+    for (const char *line; (line = strtok_r(rest, "\n", &rest));) {
+        install_as_old(first_commit_with(line));
+        struct command *job = start("exec old/bin/oshrun -np 3 --checkpoint-dir ck old/job storm");
+        await_output(job, "ready");
+        assert_success(run("old/bin/farspan checkpoint ck"));
+        assert_success(run("old/bin/farspan checkpoint ck --stop"));
+        assert_status(finish(job), 75);
+        assert_success(run("mv old gone"));
+
+        cr_assert_str_eq(whole_checkpoints(), "2 1");
+        stop_job(restart_job("--transport iwarp"));
+        finish_old_storm(restart_job(""));
+        assert_success(run("rm -r old ck journal plain"));
+    }
+}
