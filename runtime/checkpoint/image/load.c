@@ -146,6 +146,13 @@ static enum fsp_status load_block(struct loader *loader, uint32_t block)
     return FSP_OK;
 }
 
+static void report(const struct load *load, const struct fsp_image_progress *progress)
+{
+    if (progress && progress->report)
+        progress->report(progress->context, load->pages_done * FSP_PAGE_SIZE,
+                         load->image->pages * FSP_PAGE_SIZE);
+}
+
 static void load_blocks(struct load *load, const struct fsp_image *image,
                         const struct fsp_image_progress *progress)
 {
@@ -167,9 +174,7 @@ static void load_blocks(struct load *load, const struct fsp_image *image,
             atomic_compare_exchange_strong(&load->status, &(enum fsp_status){FSP_OK}, status))
             snprintf(load->reason, sizeof load->reason, "%s", fsp_reason());
         load->pages_done += image->blocks[block].pages;
-        if (progress && progress->report)
-            progress->report(progress->context, load->pages_done * FSP_PAGE_SIZE,
-                             image->pages * FSP_PAGE_SIZE);
+        report(load, progress);
     }
     ZSTD_freeDCtx(loader.zstd);
     for (uint32_t i = 0; i < image->source_count; i++)
@@ -210,6 +215,7 @@ enum fsp_status fsp_image_load(const struct fsp_image *image, const struct fsp_p
     struct load load = {.image = image, .sink = sink};
     pthread_t helpers[MOST_HELPERS];
     uint32_t started = 0;
+    report(&load, sink->progress); /* a bar times the work from its first report */
     for (const uint32_t wanted = sink->concurrent ? count_helpers(image) : 0; started < wanted;
          started++)
         if (fsp_thread_start(&helpers[started], "farspan-load", help, &load) != FSP_OK)
@@ -217,5 +223,6 @@ enum fsp_status fsp_image_load(const struct fsp_image *image, const struct fsp_p
     load_blocks(&load, image, sink->progress);
     while (started > 0)
         pthread_join(helpers[--started], NULL);
+    report(&load, sink->progress);
     return load.status == FSP_OK ? FSP_OK : fsp_fail(load.status, "%s", load.reason);
 }
