@@ -6,13 +6,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/guest.h"
 #include "base/local_service.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "conduit/xen/moving.h"
-#include "conduit/xen/xen.h"
 #include "runtime/migration_request.h"
 
 enum {
@@ -82,7 +81,7 @@ int fsp_command_migrate(int argc, char **argv)
     const bool preparing = argc == 2 && strcmp(argv[1], "prepare") == 0;
     if (!preparing && (argc != 2 || strcmp(argv[1], "done") != 0))
         fsp_usage_error("`%s` takes `prepare` or `done`", argv[0]);
-    if (fsp_xen_look_for_guest() != FSP_OK)
+    if (fsp_guest_check() != FSP_OK)
         fsp_fatal("%s: %s", argv[0], fsp_reason());
 
     if (announce(preparing) == FSP_OK)

@@ -44,7 +44,7 @@ static enum fsp_status read_count(char *const *environment, const char *name, ui
 /* Slurm lists each node's count, as in "8(x2),4". */
 static uint32_t count_slurm_tasks_here(char *const *environment)
 {
-    uint32_t node;
+    uint32_t node = 0;
     char *at = (char *)fsp_environment_get(environment, "SLURM_STEP_TASKS_PER_NODE");
     if (!at || read_count(environment, "SLURM_NODEID", &node) != FSP_OK)
         return 0;

@@ -9,10 +9,9 @@
 #include "am/conduits.h"
 #include "am/transports.h"
 #include "base/clock.h"
+#include "base/guest.h"
 #include "base/local_service.h"
 #include "base/log.h"
-#include "conduit/xen/moving.h"
-#include "conduit/xen/xen.h"
 #include "runtime/bootstrap.h"
 #include "runtime/coordinator.h"
 #include "runtime/job.h"
@@ -32,7 +31,7 @@ static bool names_xen(void)
     struct fsp_transport_list list = {0};
     fsp_transports_parse(fsp_settings.transport, &list);
     for (uint32_t i = 0; i < list.named; i++)
-        if (list.ops[i] == &fsp_xen_ops)
+        if (strcmp(list.ops[i]->name, "xen") == 0)
             return true;
     return false;
 }
@@ -115,7 +114,7 @@ static void take_request(void)
 
 static int64_t attend(uint32_t petitions)
 {
-    fsp_xen_ignores_mark = depends_on_xen();
+    fsp_guest_mark_is_ignored = depends_on_xen();
     if (duty.fd >= 0)
         take_request();
     if (petitions == 0)
@@ -130,8 +129,8 @@ static enum fsp_status listen_if_in_a_guest(void)
 {
     descriptors = (struct fsp_migration_descriptors){-1, -1};
     timeout_is_suspended = false;
-    fsp_xen_ignores_mark = false;
-    if (fsp_xen_look_for_guest() == FSP_OK) {
+    fsp_guest_mark_is_ignored = false;
+    if (fsp_guest_check() == FSP_OK) {
         const struct fsp_local_name name = fsp_local_service_name(FSP_MIGRATION_SERVICE);
         FSP_TRY(fsp_local_socket_open(&name, &descriptors.listener));
     }

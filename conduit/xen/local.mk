@@ -1,6 +1,4 @@
-libfsp_la_SOURCES += \
-	conduit/xen/moving.c conduit/xen/moving.h \
-	conduit/xen/xen.c conduit/xen/xen.h
+libfsp_la_SOURCES += conduit/xen/xen.c conduit/xen/xen.h
 
 # All of the module that knows nothing of Xen. The tests drive it on any host.
 XEN_PROTOCOL = \

@@ -4,18 +4,9 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/guest.h"
 #include "conduit/common/module_loader.h"
-#include "conduit/xen/moving.h"
 #include "config.h"
-
-bool fsp_xen_ignores_mark;
-
-enum fsp_status fsp_xen_look_for_guest(void)
-{
-    return access("/dev/xen", F_OK) == 0
-               ? FSP_OK
-               : fsp_fail(FSP_UNSUPPORTED, "this host is not a Xen guest (/dev/xen: %m)");
-}
 
 static enum fsp_status look_for_devices(void)
 {
@@ -29,7 +20,7 @@ static enum fsp_status look_for_devices(void)
     };
     if (!HAVE_XEN)
         return fsp_fail(FSP_UNSUPPORTED, "Farspan was built without the Xen libraries");
-    FSP_TRY(fsp_xen_look_for_guest());
+    FSP_TRY(fsp_guest_check());
     for (size_t i = 0; i < FSP_COUNT_OF(devices); i++) {
         if (access(devices[i].path, R_OK | W_OK) == 0)
             continue;
@@ -43,7 +34,7 @@ static enum fsp_status look_for_devices(void)
 static enum fsp_status is_worth_loading(void)
 {
     FSP_TRY(look_for_devices());
-    if (fsp_guest_is_moving() && !fsp_xen_ignores_mark)
+    if (fsp_guest_is_moving() && !fsp_guest_mark_is_ignored)
         return fsp_fail(FSP_UNSUPPORTED,
                         "this guest is prepared for a move; run `farspan migrate done` after it");
     return FSP_OK;

@@ -76,7 +76,7 @@ FSP_INLINE void get(void *dest, const void *source, size_t count, int pe, shmem_
 #define RETURN_VALUE(T)                                         \
     if (sizeof(T) <= sizeof(uint64_t))                          \
         return FROM_BITS(T, get_value(source, pe, ctx, &call)); \
-    T wide;                                                     \
+    T wide = 0;                                                 \
     get_elements(&wide, source, 1, pe, ctx, &call);             \
     return wide
 

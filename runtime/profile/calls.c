@@ -164,7 +164,7 @@ void fsp_calls_start_timing(void)
     sites = fsp_allocate_zeroed(1U << SITE_BITS, sizeof *sites);
     for (; object; object = object->l_next) {
         const struct relocations all = relocations_of(object);
-        for (size_t table = 0; table < FSP_COUNT_OF(all.tables); table++)
+        for (size_t table = 0; all.symbols && table < FSP_COUNT_OF(all.tables); table++)
             for (size_t i = 0; all.tables[table] && i < all.sizes[table] / sizeof(ElfW(Rela)); i++)
                 redirect(object, &all, &all.tables[table][i]);
     }

@@ -10,8 +10,9 @@ static const char *shown(const char *line)
 
 Test(wrappers, the_library_follows_the_users_arguments)
 {
-    cr_assert(matches(shown("oshcc --showme -O2 a.c -o a"),
-                      "^cc '?-I/.*/stage/include'? -pthread -O2 a.c -o a '?-L/.*rpath.* -lfarspan$"));
+    cr_assert(
+        matches(shown("oshcc --showme -O2 a.c -o a"),
+                "^cc '?-I/.*/stage/include'? -pthread -O2 a.c -o a '?-L/.*rpath.* -lfarspan$"));
 }
 
 Test(wrappers, nothing_is_linked_unless_the_compiler_links)

@@ -1,6 +1,6 @@
 /* The mark is a file in memory: it travels with the guest, as xenstore does not, and a reboot
  * clears it. */
-#include "conduit/xen/moving.h"
+#include "base/guest.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,6 +14,15 @@
 struct path {
     char text[48];
 };
+
+bool fsp_guest_mark_is_ignored;
+
+enum fsp_status fsp_guest_check(void)
+{
+    return access("/dev/xen", F_OK) == 0
+               ? FSP_OK
+               : fsp_fail(FSP_UNSUPPORTED, "this host is not a Xen guest (/dev/xen: %m)");
+}
 
 static struct path mark_of(uid_t user)
 {
