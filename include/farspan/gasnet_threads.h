@@ -8,11 +8,12 @@
 
 #include "gasnet_platform.h"
 
-/* A write barrier also holds back later loads, so on this processor it is the full one. */
+/* A write barrier also holds back later loads, so on this processor it is the full one. Loads keep
+ * their order by themselves. */
 #define gasnett_compiler_fence() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 #define gasnett_local_mb() __atomic_thread_fence(__ATOMIC_SEQ_CST)
 #define gasnett_local_wmb() gasnett_local_mb()
-#define gasnett_local_rmb() __atomic_thread_fence(__ATOMIC_ACQUIRE)
+#define gasnett_local_rmb() gasnett_compiler_fence()
 #define gasnett_spinloop_hint() __builtin_ia32_pause()
 #ifdef GASNETT_THREAD_SAFE
 #define gasnett_weak_mb() gasnett_local_mb()

@@ -38,7 +38,8 @@ Test(slurm, the_example_batch_script_outlives_its_time_limit)
     assert_success(on_head("%s\nawait begun; scontrol update jobid=1 timelimit=4\n"
                            "await 'exit code 75'; job_is PENDING",
                            await));
-    assert_success(on_head("%s\nscontrol update jobid=1 timelimit=60 starttime=now\n"
+    /* Slurm refuses a launch in the second in which it revoked the last one's credential. */
+    assert_success(on_head("%s\nscontrol update jobid=1 timelimit=60 starttime=now+3\n"
                            "await 'resumed from checkpoint'; touch finish; job_is COMPLETED",
                            await));
     const char *out = run("cat out")->out;

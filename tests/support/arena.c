@@ -20,6 +20,8 @@ __attribute__((visibility("default"))) int rand_r(unsigned *seed)
 #endif
 
 #ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+
 /* Criterion never frees its copy of CRITERION_OUTPUTS. */
 __attribute__((visibility("default"))) const char *__lsan_default_suppressions(void)
 {
