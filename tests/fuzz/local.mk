@@ -23,5 +23,5 @@ tests/fuzz/image.fuzz: runtime/checkpoint/image/reader.c runtime/checkpoint/imag
 tests/fuzz/ud.fuzz: $(UD_PROTOCOL) tests/verbs/network.c
 tests/fuzz/hosts.fuzz: cli/hosts.c
 tests/fuzz/pmi_client.fuzz: runtime/pmi_client.c
-tests/fuzz/pmi_server.fuzz: cli/pmi_server.c cli/pmi_wire.c
+tests/fuzz/pmi_server.fuzz: cli/pmi_server.c cli/pmi_wire.c cli/channel.c cli/endpoint.c
 tests/fuzz/packet.fuzz: am/receive.c am/assembly.c am/client.c am/link.c am/regions.c am/tickets.c
