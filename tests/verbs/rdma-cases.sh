@@ -15,9 +15,10 @@ on() {
 on_one_each() { on "${WIRES[LAB_RANK]}" "$@"; }
 
 # Loses, duplicates and reorders 5% of what rxe sends between the guests.
+# An adapter gives up after eight delays, which must outlast a stall of the emulated peer.
 lossy() {
     tc qdisc add dev eth0 root netem limit 10000 delay 1ms loss 5% duplicate 5% reorder 5%
-    FARSPAN_RC_RETRY_DELAY=30ms "$@"
+    FARSPAN_RC_RETRY_DELAY=250ms "$@"
 }
 
 conform_across() {
