@@ -18,6 +18,7 @@
 /* The kernel adds up to 50 us to each. */
 #define SHORT_NAP (150 * FSP_MICROSECOND)
 #define LONG_NAP (500 * FSP_MICROSECOND)
+#define LONGEST_NAP (3 * FSP_MILLISECOND)
 #define LONGEST_RETRY (10 * FSP_MILLISECOND)
 
 enum {
@@ -26,7 +27,8 @@ enum {
 };
 
 enum state {
-    ABOUT,     /* it will look again within a nap */
+    ABOUT,     /* it will look again within a short nap */
+    DOZING,    /* for longer, since the program is polling */
     ASLEEP,    /* until urgent traffic */
     LISTENING, /* until any traffic */
 };
@@ -53,6 +55,7 @@ static struct {
     struct pollfd descriptors[FIRST_CONDUIT + FSP_MOST_TRANSPORTS];
     int doorbell;
     uint32_t naps_left; /* before it trusts shared memory's alarm again */
+    int64_t doze;
     int64_t retry_delay;
 } progress;
 
@@ -63,10 +66,15 @@ void fsp_wake_waiters(void)
         fsp_futex_wake_all(&fsp_activity);
 }
 
+static void rouse_from(enum state lightest)
+{
+    if (progress.state >= lightest && atomic_exchange(&progress.state, ABOUT) != ABOUT)
+        eventfd_write(progress.doorbell, 1);
+}
+
 static void rouse(void)
 {
-    if (progress.state != ABOUT && atomic_exchange(&progress.state, ABOUT) != ABOUT)
-        eventfd_write(progress.doorbell, 1);
+    rouse_from(ASLEEP);
 }
 
 /* A network conduit may have kept bytes or started a timer, which its last `arm` did not know of.
@@ -82,14 +90,14 @@ void fsp_wire_leave(void)
 void fsp_progress_watch_packs(void)
 {
     progress.packs_opened = true;
-    rouse();
+    rouse_from(DOZING);
 }
 
 void fsp_progress_add_sleeper(void)
 {
     progress.sleepers++;
-    if (progress.state == ASLEEP)
-        rouse();
+    if (progress.state != LISTENING)
+        rouse_from(DOZING);
 }
 
 void fsp_progress_remove_sleeper(void)
@@ -186,27 +194,42 @@ static bool program_is_polling(void)
     return progress.naps_left > 0 && progress.naps_left--;
 }
 
+/* Each waking takes the core from a program that polls, so naps grow for as long as it does. */
+static void leave_the_program_alone(bool briefly)
+{
+    progress.state = briefly ? ABOUT : DOZING;
+    if (briefly || progress.packs_opened || progress.sleepers > 0) {
+        sleep_for(SHORT_NAP, false);
+        return;
+    }
+    sleep_for(progress.doze, false);
+    progress.doze = FSP_MIN(progress.doze + progress.doze / 8, LONGEST_NAP);
+}
+
 static void take_turn(void)
 {
     const bool packing = take_flag(&progress.packs_opened);
     if (packing && !fsp_contexts_try_flush())
         progress.packs_opened = true;
     const bool attended = program_is_polling();
+    if (!attended)
+        progress.doze = LONG_NAP;
     if (!fsp_spinlock_try(&fsp_conduits.lock)) {
         progress.thorough_due = true;
-        sleep_for(attended && !packing ? LONG_NAP : SHORT_NAP, false);
+        leave_the_program_alone(packing || !attended);
         return;
     }
     const bool worked = serve(true);
-    const int64_t nap = packing || fsp_links_have_chores() ? SHORT_NAP : LONG_NAP;
-    const int64_t timeout = attended ? nap : worked ? 0 : arm(packing);
+    const int64_t timeout = attended || worked ? 0 : arm(packing);
     fsp_spinlock_release(&fsp_conduits.lock);
     if (worked) {
         progress.retry_delay = SHORT_NAP;
         fsp_wake_waiters();
     }
-    if (timeout > 0 || !worked)
-        sleep_for(timeout, !attended);
+    if (attended)
+        leave_the_program_alone(packing);
+    else if (!worked)
+        sleep_for(timeout, true);
 }
 
 /* Since Linux 6.12, a thread that asks for a short slice preempts a computing one when it wakes. */
@@ -256,6 +279,7 @@ enum fsp_status fsp_progress_start(void)
             (struct pollfd){.fd = fsp_conduits.open[i]->fd, .events = POLLIN};
     progress.state = ABOUT;
     progress.stopping = false;
+    progress.doze = LONG_NAP;
     progress.retry_delay = SHORT_NAP;
 
     const enum fsp_status status = fsp_thread_start(&progress.thread, "fsp-progress", run, NULL);
