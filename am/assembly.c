@@ -16,7 +16,7 @@ static bool pass_on(uint32_t source, const struct fsp_record *record,
         .cost = record->ticket,
     };
     if (record->kind == FSP_RECORD_SERVICE || record->kind == FSP_RECORD_SERVICE_REPLY)
-        return fsp_service_deliver(&token, message);
+        return !message->is_long && fsp_service_deliver(&token, message);
     fsp_client_deliver(&token, message);
     return true;
 }
