@@ -15,6 +15,24 @@ struct fsp_link *_Atomic *fsp_links;
 static uint32_t rank_count;
 static SLIST_HEAD(, fsp_link) with_chores;
 
+/* Freeing the answers to a long get would make malloc return their pages, and the next get fault
+ * them in again. This many hold all that one peer may await. */
+static struct fsp_pack *spare_packs[128];
+static size_t spare_count;
+
+static struct fsp_pack *take_pack(void)
+{
+    return spare_count > 0 ? fsp_pack_empty(spare_packs[--spare_count]) : fsp_pack_create();
+}
+
+static void give_back(struct fsp_pack *pack)
+{
+    if (spare_count < FSP_COUNT_OF(spare_packs))
+        spare_packs[spare_count++] = pack;
+    else
+        free(pack);
+}
+
 void fsp_links_open(uint32_t ranks)
 {
     fsp_links = fsp_allocate_zeroed(ranks, sizeof *fsp_links);
@@ -37,6 +55,8 @@ void fsp_links_close(void)
     for (uint32_t rank = 0; rank < rank_count; rank++)
         if (fsp_links[rank])
             destroy(fsp_links[rank]);
+    while (spare_count > 0)
+        free(spare_packs[--spare_count]);
     free((void *)fsp_links);
     fsp_links = NULL;
     rank_count = 0;
@@ -129,7 +149,7 @@ static struct fsp_pack *queue_tail(struct fsp_link *link, size_t size)
     struct fsp_pack *pack = link->last_queued;
     if (pack && pack->length + size <= link->packet_limit)
         return pack;
-    pack = fsp_pack_create();
+    pack = take_pack();
     STAILQ_INSERT_TAIL(&link->queue, pack, next);
     link->last_queued = pack;
     link->issued++;
@@ -234,7 +254,7 @@ static bool send_queue(struct fsp_link *link)
             atomic_fetch_sub_explicit(&link->own_bytes, pack->own_bytes, memory_order_relaxed);
         if (pack == link->last_queued)
             link->last_queued = NULL;
-        free(pack);
+        give_back(pack);
     }
     return link->sent != sent_before;
 }

@@ -65,13 +65,17 @@ FSP_INLINE char *fsp_outgoing_write_head(char *to, const struct fsp_outgoing *ou
     return fsp_write_padded(to + sizeof *record, out->arguments, out->argument_bytes);
 }
 
-static inline struct fsp_pack *fsp_pack_create(void)
+static inline struct fsp_pack *fsp_pack_empty(struct fsp_pack *pack)
 {
-    struct fsp_pack *pack = fsp_allocate(sizeof *pack);
     pack->length = sizeof(struct fsp_packet_header);
     pack->own_bytes = 0;
     pack->traits = 0;
     return pack;
+}
+
+static inline struct fsp_pack *fsp_pack_create(void)
+{
+    return fsp_pack_empty(fsp_allocate(sizeof(struct fsp_pack)));
 }
 
 /* The caller has seen that it fits. */
