@@ -36,7 +36,7 @@ struct fsp_am_job {
     /* The progress thread calls `hung_up` when the other end of this socket (or -1) closes. */
     int lifeline;
     void (*hung_up)(void);
-    void (*peer_lost)(uint32_t rank, const char *transport, const char *cause);
+    void (*peer_lost)(uint32_t rank, const char *transport, enum fsp_loss loss, const char *cause);
 };
 
 /* Collective. Opens the conduits that the settings name, then lets threads through the gate. */

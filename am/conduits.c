@@ -152,8 +152,9 @@ struct fsp_conduit *fsp_conduits_choose(uint32_t rank, const struct fsp_card *ca
     fsp_fatal("no transport reaches rank %u (%s)", rank, reasons.text);
 }
 
-void fsp_conduits_lose(struct fsp_conduit *conduit, uint32_t rank, const char *cause)
+void fsp_conduits_lose(struct fsp_conduit *conduit, uint32_t rank, enum fsp_loss loss,
+                       const char *cause)
 {
     if (!fsp_conduits.closing)
-        fsp_conduits.job.peer_lost(rank, conduit->ops->name, cause);
+        fsp_conduits.job.peer_lost(rank, conduit->ops->name, loss, cause);
 }

@@ -27,4 +27,5 @@ bool fsp_conduits_include(const char *name);
 struct fsp_conduit *fsp_conduits_choose(uint32_t rank, const struct fsp_card *card);
 
 /* Ends the job, unless the conduits are closing. */
-void fsp_conduits_lose(struct fsp_conduit *conduit, uint32_t rank, const char *cause);
+void fsp_conduits_lose(struct fsp_conduit *conduit, uint32_t rank, enum fsp_loss loss,
+                       const char *cause);

@@ -129,5 +129,5 @@ void fsp_receive(struct fsp_conduit *conduit, uint32_t source, const void *packe
     if ((uintptr_t)packet % FSP_RECORD_ALIGNMENT && length <= sizeof aligned)
         packet = memcpy(aligned, packet, length);
     if (FSP_UNLIKELY(length > sizeof aligned || !act_on_packet(conduit, link, packet, length)))
-        fsp_conduits_lose(conduit, source, "it sent a malformed packet");
+        fsp_conduits_lose(conduit, source, FSP_LOSS_BROKEN, "it sent a malformed packet");
 }

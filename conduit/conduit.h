@@ -60,6 +60,11 @@ struct fsp_transfer {
     void *cookie;  /* for `completed` */
 };
 
+enum fsp_loss {
+    FSP_LOSS_BROKEN, /* the peer has hung up, or something has failed */
+    FSP_LOSS_SILENT, /* the peer timeout has run out */
+};
+
 struct fsp_conduit;
 
 /* The job, as a conduit sees it. It stays valid until `close`. */
@@ -79,7 +84,7 @@ struct fsp_conduit_host {
     void (*completed)(struct fsp_conduit *conduit, void *cookie);
     /* Nothing more will reach `rank`. Called once a peer; the conduit goes on serving the others.
      */
-    void (*lost)(struct fsp_conduit *conduit, uint32_t rank, const char *cause);
+    void (*lost)(struct fsp_conduit *conduit, uint32_t rank, enum fsp_loss loss, const char *cause);
 };
 
 /* A packet in two pieces, so that a header need not be copied in front of a payload. */

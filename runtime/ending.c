@@ -5,7 +5,6 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -99,11 +98,11 @@ void fsp_ending_follow_launcher(void)
 
 /* If the rank has died, the launcher knows how, and is about to say so. Of a silence it knows no
  * more, and waiting would let the other end report first that this one has hung up. */
-void fsp_ending_lose_peer(uint32_t rank, const char *transport, const char *cause)
+void fsp_ending_lose_peer(uint32_t rank, const char *transport, enum fsp_loss loss,
+                          const char *cause)
 {
     struct pollfd launcher = {.fd = fsp_launch.fd, .events = POLLRDHUP};
-    const bool is_silence = strstr(cause, "FARSPAN_PEER_TIMEOUT");
-    if (poll(&launcher, 1, is_silence ? 0 : LAUNCHER_VERDICT_MILLISECONDS) > 0)
+    if (poll(&launcher, 1, loss == FSP_LOSS_SILENT ? 0 : LAUNCHER_VERDICT_MILLISECONDS) > 0)
         fsp_ending_follow_launcher();
     fsp_fatal("%s: lost rank %u: %s", transport, rank, cause);
 }

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "am/am.h"
+
 bool fsp_ending_has_begun(void);
 
 /* While a restart may yet fail, the program's buffers belong to its checkpoint, and stay unflushed.
@@ -28,4 +30,5 @@ void fsp_ending_give_notice(bool (*notice)(void));
 /* The launcher has hung up: it has ended the job, and said why, or it has died. */
 _Noreturn void fsp_ending_follow_launcher(void);
 
-_Noreturn void fsp_ending_lose_peer(uint32_t rank, const char *transport, const char *cause);
+_Noreturn void fsp_ending_lose_peer(uint32_t rank, const char *transport, enum fsp_loss loss,
+                                    const char *cause);

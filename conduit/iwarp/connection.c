@@ -31,7 +31,7 @@ void fsp_iwarp_set_state(struct fsp_iwarp *iwarp, struct fsp_iwarp_peer *peer,
     peer->state = state;
 }
 
-void fsp_iwarp_lose(struct fsp_iwarp *iwarp, struct fsp_iwarp_peer *peer)
+void fsp_iwarp_lose(struct fsp_iwarp *iwarp, struct fsp_iwarp_peer *peer, enum fsp_loss loss)
 {
     char cause[FSP_REASON_SIZE];
     if (peer->state == FSP_LINK_OPEN)
@@ -44,7 +44,7 @@ void fsp_iwarp_lose(struct fsp_iwarp *iwarp, struct fsp_iwarp_peer *peer)
     fsp_dial_end(peer, NULL);
     peer->deadline = FSP_FOREVER;
     fsp_iwarp_set_state(iwarp, peer, FSP_LINK_LOST);
-    iwarp->host->lost(&iwarp->conduit, peer->rank, cause);
+    iwarp->host->lost(&iwarp->conduit, peer->rank, loss, cause);
 }
 
 int64_t fsp_iwarp_ring_by(struct fsp_iwarp *iwarp, int64_t deadline)

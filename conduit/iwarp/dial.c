@@ -221,7 +221,7 @@ static void give_up(struct fsp_iwarp *iwarp, struct fsp_iwarp_peer *peer, bool t
                  peer->dial->failure);
     else
         fsp_fail(FSP_FAILED, "cannot connect to %s", peer->dial->failure);
-    fsp_iwarp_lose(iwarp, peer);
+    fsp_iwarp_lose(iwarp, peer, timed_out ? FSP_LOSS_SILENT : FSP_LOSS_BROKEN);
 }
 
 void fsp_dial_expire(struct fsp_iwarp *iwarp, struct fsp_iwarp_peer *peer)

@@ -92,7 +92,7 @@ void fsp_iwarp_set_state(struct fsp_iwarp *iwarp, struct fsp_iwarp_peer *peer,
                          enum fsp_link_state state);
 
 /* Closes the peer's connection and tells the host, with fsp_reason(). Only from within `poll`. */
-void fsp_iwarp_lose(struct fsp_iwarp *iwarp, struct fsp_iwarp_peer *peer);
+void fsp_iwarp_lose(struct fsp_iwarp *iwarp, struct fsp_iwarp_peer *peer, enum fsp_loss loss);
 
 /* Makes the timer ring by `deadline`, and returns that. */
 int64_t fsp_iwarp_ring_by(struct fsp_iwarp *iwarp, int64_t deadline);

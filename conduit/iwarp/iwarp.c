@@ -225,7 +225,7 @@ static bool exchange(struct fsp_iwarp *iwarp, struct fsp_connection *connection)
 {
     const enum fsp_status status = fsp_stream_receive(&connection->stream);
     if (FSP_UNLIKELY(status != FSP_OK && status != FSP_AGAIN)) {
-        fsp_iwarp_lose(iwarp, connection->peer);
+        fsp_iwarp_lose(iwarp, connection->peer, FSP_LOSS_BROKEN);
         return true;
     }
     const bool had_output = fsp_stream_has_output(&connection->stream);
@@ -244,7 +244,7 @@ static void check_health(struct fsp_iwarp *iwarp, struct fsp_iwarp_peer *peer)
         FSP_OK)
         peer->deadline = fsp_after(delay);
     else
-        fsp_iwarp_lose(iwarp, peer);
+        fsp_iwarp_lose(iwarp, peer, FSP_LOSS_SILENT);
 }
 
 static void ring(struct fsp_iwarp *iwarp)

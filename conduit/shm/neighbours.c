@@ -198,7 +198,8 @@ bool fsp_neighbours_serve(struct fsp_neighbours *neighbours)
         /* A lost neighbour stays marked as listed, so that it is reported once. */
         neighbour->in_chores = neighbour->lost;
         if (neighbour->lost) {
-            neighbours->host->lost(neighbours->conduit, neighbour->rank, "its process has ended");
+            neighbours->host->lost(neighbours->conduit, neighbour->rank, FSP_LOSS_BROKEN,
+                                   "its process has ended");
             changed = true;
         }
     }

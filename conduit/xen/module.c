@@ -32,6 +32,7 @@ struct peer {
     struct fsp_xen_offer *unsent_offer;
     int64_t silence; /* in beats of this rank's, so that its own pauses do not count */
     char *loss;      /* why nothing more will reach it */
+    enum fsp_loss loss_kind;
     bool loss_reported;
     SLIST_ENTRY(peer) next;
 };
@@ -258,11 +259,12 @@ static void check_health(const struct xen *xen, struct peer *peer)
     for (uint32_t i = 0; i < peer->channel_count; i++)
         alive |= fsp_xen_channel_beat(&peer->channels[i]);
     peer->silence = alive ? 0 : peer->silence + xen->beat_interval;
-    if (timeout == 0 || peer->silence < timeout)
+    if (timeout == 0 || peer->silence < timeout || peer->loss)
         return;
     fsp_fail(FSP_FAILED, "it has been silent for %g s (FARSPAN_PEER_TIMEOUT)",
              (double)timeout / (double)FSP_SECOND);
     lose(peer, fsp_reason());
+    peer->loss_kind = FSP_LOSS_SILENT;
 }
 
 static void beat_if_due(struct xen *xen)
@@ -308,7 +310,7 @@ static bool poll_conduit(struct fsp_conduit *conduit, bool thorough)
             worked |= receive(xen, peer, &peer->channels[i]);
         if (FSP_UNLIKELY(peer->loss) && !peer->loss_reported) {
             worked = peer->loss_reported = true;
-            xen->host->lost(conduit, peer->rank, peer->loss);
+            xen->host->lost(conduit, peer->rank, peer->loss_kind, peer->loss);
         }
     }
     return worked;

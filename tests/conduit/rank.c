@@ -82,8 +82,9 @@ static void completed(struct fsp_conduit *conduit, void *cookie)
     --*outstanding;
 }
 
-static void lost(struct fsp_conduit *conduit, uint32_t rank, const char *cause)
+static void lost(struct fsp_conduit *conduit, uint32_t rank, enum fsp_loss loss, const char *cause)
 {
+    CHECK((loss == FSP_LOSS_SILENT) == (strstr(cause, "FARSPAN_PEER_TIMEOUT") != NULL));
     CHECK(self.polling && conduit == self.conduit && rank < SIZE && *cause);
     CHECK(++self.peers[rank].losses == 1);
     if (!self.expects_losses)

@@ -51,8 +51,9 @@ static void completed(struct fsp_conduit *conduit, void *cookie)
     REQUIRE(conduit == cookie && script.transfers-- > 0);
 }
 
-static void lost(struct fsp_conduit *conduit, uint32_t rank, const char *cause)
+static void lost(struct fsp_conduit *conduit, uint32_t rank, enum fsp_loss loss, const char *cause)
 {
+    (void)loss;
     REQUIRE(conduit && rank == 1 && *cause && !script.is_lost);
     script.is_lost = true;
 }

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -40,8 +41,10 @@ static void deliver(struct fsp_conduit *conduit, uint32_t source, const void *pa
     node_of(conduit)->packets++;
 }
 
-static void lost(struct fsp_conduit *conduit, uint32_t rank, const char *cause)
+static void lost(struct fsp_conduit *conduit, uint32_t rank, enum fsp_loss loss, const char *cause)
 {
+    cr_assert((loss == FSP_LOSS_SILENT) == (strstr(cause, "FARSPAN_PEER_TIMEOUT") != NULL), "%s",
+              cause);
     snprintf(node_of(conduit)->loss, sizeof nodes->loss, "rank %u: %s", rank, cause);
 }
 

@@ -72,8 +72,9 @@ static void completed(struct fsp_conduit *from, void *cookie)
     completions++;
 }
 
-static void lost(struct fsp_conduit *from, uint32_t peer, const char *cause)
+static void lost(struct fsp_conduit *from, uint32_t peer, enum fsp_loss loss, const char *cause)
 {
+    (void)loss;
     (void)from;
     fsp_fatal("lost rank %u: %s", peer, cause);
 }

@@ -34,8 +34,9 @@ static void deliver(struct fsp_conduit *conduit, uint32_t source, const void *pa
     delivered++;
 }
 
-static void lost(struct fsp_conduit *conduit, uint32_t rank, const char *cause)
+static void lost(struct fsp_conduit *conduit, uint32_t rank, enum fsp_loss loss, const char *cause)
 {
+    (void)loss;
     fsp_fatal("%s: lost rank %u: %s", conduit->ops->name, rank, cause);
 }
 

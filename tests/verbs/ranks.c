@@ -48,8 +48,9 @@ static void completed(struct fsp_conduit *conduit, void *cookie)
     *done = true;
 }
 
-static void lost(struct fsp_conduit *conduit, uint32_t rank, const char *cause)
+static void lost(struct fsp_conduit *conduit, uint32_t rank, enum fsp_loss loss, const char *cause)
 {
+    CHECK((loss == FSP_LOSS_SILENT) == (strstr(cause, "FARSPAN_PEER_TIMEOUT") != NULL));
     CHECK(polling && conduit == polling->conduit && *cause && polling->losses[rank]++ == 0);
 }
 

@@ -45,7 +45,7 @@ void fsp_rc_report_losses(struct fsp_rc *rc)
     rc->has_failures = false;
     SLIST_FOREACH(connection, &rc->connections, next) {
         if (connection->failure)
-            rc->host->lost(&rc->conduit, connection->rank, connection->failure);
+            rc->host->lost(&rc->conduit, connection->rank, connection->loss, connection->failure);
         free(connection->failure);
         connection->failure = NULL;
     }

@@ -106,10 +106,13 @@ static void ping_silent_peers(struct fsp_rc *rc)
     SLIST_FOREACH(connection, &rc->connections, next) {
         connection->silent_rounds = connection->has_progressed ? 0 : connection->silent_rounds + 1;
         connection->has_progressed = false;
-        if (connection->silent_rounds == PING_ROUNDS)
+        if (connection->silent_rounds == PING_ROUNDS) {
+            connection->loss = FSP_LOSS_SILENT;
             fsp_rc_lose(rc, connection, "it has been silent for FARSPAN_PEER_TIMEOUT");
-        else if (connection->silent_rounds > 0 && connection->completed == connection->signalled)
+        } else if (connection->silent_rounds > 0 &&
+                   connection->completed == connection->signalled) {
             fsp_rc_ping(rc, connection);
+        }
     }
     schedule_pings(rc);
 }

@@ -32,6 +32,7 @@ struct fsp_rc_connection {
     struct ibv_cq *receive_completions;
     struct ibv_mr *receive_buffers; /* unless the receive queue is shared */
     char *failure;                  /* to be reported by the next poll */
+    enum fsp_loss loss;
     SLIST_ENTRY(fsp_rc_connection) next, next_in_bucket;
 };
 

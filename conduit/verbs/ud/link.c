@@ -56,11 +56,13 @@ static void note_receipt(struct fsp_ud *ud, struct fsp_ud_link *link, struct fsp
         fsp_ud_link_make_due(ud, link);
 }
 
-void fsp_ud_link_fail(struct fsp_ud *ud, struct fsp_ud_link *link, const char *cause)
+void fsp_ud_link_fail(struct fsp_ud *ud, struct fsp_ud_link *link, enum fsp_loss loss,
+                      const char *cause)
 {
     if (link->is_lost)
         return;
     link->is_lost = true;
+    link->loss = loss;
     link->failure = cause;
     fsp_ud_link_make_due(ud, link);
     fsp_ud_link_set_deadline(ud, link, ud->now);
@@ -83,7 +85,7 @@ struct fsp_ud_link *fsp_ud_link_create(struct fsp_ud *ud, uint32_t rank)
     ud->peers[rank].link = link;
 
     if (fsp_ud_port_route(ud->port, &ud->peers[rank].address, &link->route) != FSP_OK)
-        fsp_ud_link_fail(ud, link, "the adapter has no route to it");
+        fsp_ud_link_fail(ud, link, FSP_LOSS_BROKEN, "the adapter has no route to it");
     ud->now = fsp_ud_port_now(ud->port);
     if (!link->is_lost && !fsp_ud_link_catch_up(ud, link))
         fsp_ud_link_make_due(ud, link);

@@ -45,4 +45,5 @@ void fsp_ud_link_make_due(struct fsp_ud *ud, struct fsp_ud_link *link);
 void fsp_ud_link_set_deadline(struct fsp_ud *ud, struct fsp_ud_link *link, int64_t deadline);
 
 /* `cause` must last. */
-void fsp_ud_link_fail(struct fsp_ud *ud, struct fsp_ud_link *link, const char *cause);
+void fsp_ud_link_fail(struct fsp_ud *ud, struct fsp_ud_link *link, enum fsp_loss loss,
+                      const char *cause);

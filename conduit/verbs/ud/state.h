@@ -79,6 +79,7 @@ struct fsp_ud_link {
     uint32_t unreceipted;      /* datagrams since we last sent a receipt */
     int64_t receipt_deadline;
     const char *failure; /* to be reported by the next poll */
+    enum fsp_loss loss;
     uint8_t our_tag[8], their_tag[8];
     struct fsp_ud_route route;
     SLIST_ENTRY(fsp_ud_link) next, next_due, next_timed;

@@ -129,7 +129,7 @@ static void handle(struct fsp_ud *ud, struct fsp_ud_link *link,
     if (FSP_LIKELY(message->kind == FSP_UD_PACKET))
         ud->host->deliver(&ud->conduit, link->rank, message->body, message->length);
     else if (message->kind > FSP_UD_PACKET && !fsp_ud_bulk_handle(ud, link, message))
-        fsp_ud_link_fail(ud, link, "it sent a datagram that breaks the protocol");
+        fsp_ud_link_fail(ud, link, FSP_LOSS_BROKEN, "it sent a datagram that breaks the protocol");
 }
 
 /* Silence is counted in rounds, so that time for which this rank was stopped counts once. */
@@ -140,7 +140,8 @@ static void ping_silent_peers(struct fsp_ud *ud)
         link->silent_rounds = link->heard ? 0 : link->silent_rounds + 1;
         link->heard = false;
         if (link->silent_rounds == PING_ROUNDS) {
-            fsp_ud_link_fail(ud, link, "it has been silent for FARSPAN_PEER_TIMEOUT");
+            fsp_ud_link_fail(ud, link, FSP_LOSS_SILENT,
+                             "it has been silent for FARSPAN_PEER_TIMEOUT");
         } else if (link->silent_rounds > 0 && link->sender.oldest == link->sender.next) {
             link->owes_ping = true;
             fsp_ud_link_make_due(ud, link);
@@ -170,7 +171,7 @@ static void expire(struct fsp_ud *ud)
 static bool tend(struct fsp_ud *ud, struct fsp_ud_link *link)
 {
     if (link->failure)
-        ud->host->lost(&ud->conduit, link->rank, link->failure);
+        ud->host->lost(&ud->conduit, link->rank, link->loss, link->failure);
     link->failure = NULL;
     if (link->is_lost)
         return true;
