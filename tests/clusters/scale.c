@@ -1,5 +1,5 @@
-/* Large jobs, within the usual limit on open files. tests/collectives and tests/checkpoint have
- * their own of 256 ranks. */
+/* Large jobs, within the usual limit on open files. tests/collectives and tests/iwarp have their
+ * own of 256 ranks. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -25,6 +25,20 @@ TransportTest(scale, a_ranks_start_up_grows_with_the_logarithm_of_the_job)
     cr_assert_eq(sscanf(job->out, "%lf %lf %lf %lf", &requests, &bytes, &sockets, &peers),
                  4); /* NOLINT(cert-err34-c) */
     cr_assert(requests > 0 && requests < 40 && sockets < 24 && peers < 24, "%s", job->out);
+}
+
+TransportTest(scale, a_job_of_256_ranks_is_checkpointed_and_resumed)
+{
+    require_labs();
+    if (!getenv("FSP_TEST_FULL"))
+        cr_skip_test("it writes over a gigabyte, so it needs FSP_TEST_FULL");
+    assert_success(run("oshcc " SOURCE_DIR "/tests/clusters/tally.c -o tally"));
+    struct command *job = start(LARGE_JOB "--checkpoint-dir ck ./tally 2", transport);
+    await_output(job, "begun");
+    assert_success(run("farspan checkpoint ck --stop && touch finish"));
+    assert_status(finish(job), 75);
+    job = run("ulimit -n 1024; exec farspan restart ck --transport %s", transport);
+    cr_assert_str_eq(assert_success(job)->out, "verified\n");
 }
 
 Test(scale, sixteen_hosts_use_shm_within_and_iwarp_between)
