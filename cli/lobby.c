@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/settings.h"
 #include "cli/endpoint.h"
 
 enum {
@@ -25,6 +26,11 @@ struct fsp_lobby {
     uint32_t next_seat;
     struct fsp_channel **seats;
 };
+
+int64_t fsp_patience_for_peer(int64_t extra)
+{
+    return fsp_settings.peer_timeout ? fsp_settings.peer_timeout + extra : FSP_FOREVER;
+}
 
 bool fsp_patience_await(struct fsp_patience *patience, int fd, short events, int64_t most)
 {
@@ -138,7 +144,7 @@ static enum fsp_status introduce(struct fsp_call *call, struct fsp_patience *pat
             fsp_channel_send(call->channel, &call->introduction);
             fsp_channel_flush(call->channel);
             sent = true;
-            patience->deadline = fsp_now() + call->answer_time;
+            patience->deadline = fsp_after(call->answer_time);
         }
     }
     return fsp_fail(FSP_AGAIN, "it does not answer");

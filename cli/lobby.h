@@ -17,6 +17,10 @@ struct fsp_patience {
     bool alarmed;
 };
 
+/* How long to wait for another launcher or agent: the peer timeout, where 0 means for ever, and
+ * `extra`. */
+int64_t fsp_patience_for_peer(int64_t extra);
+
 /* Waits for `events` on `fd`, which may be -1, for at most `most`. False if patience has run out.
  */
 bool fsp_patience_await(struct fsp_patience *patience, int fd, short events, int64_t most);

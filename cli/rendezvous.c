@@ -235,7 +235,7 @@ static enum fsp_status join(struct fsp_meeting *meeting, const struct fsp_endpoi
         .secret = fsp_settings.job_secret,
         .introduction = introduce(meeting),
         /* Node 0's patience runs out before this, and then it says who is missing. */
-        .answer_time = fsp_settings.peer_timeout + FSP_CONNECT_PATIENCE,
+        .answer_time = fsp_patience_for_peer(FSP_CONNECT_PATIENCE),
     };
     enum fsp_status status;
     while ((status = try_each_address(&call, endpoint, patience)) == FSP_AGAIN) {
@@ -282,7 +282,7 @@ enum fsp_status fsp_rendezvous(uint32_t ranks, struct fsp_meeting *meeting)
     struct fsp_endpoint endpoint;
     FSP_TRY(fsp_endpoint_parse(fsp_settings.rendezvous, &endpoint));
 
-    struct fsp_patience patience = {.deadline = fsp_now() + fsp_settings.peer_timeout,
+    struct fsp_patience patience = {.deadline = fsp_after(fsp_patience_for_peer(0)),
                                     .alarm = watch_for_interruptions()};
     const enum fsp_status status =
         (meeting->node == 0 ? host : join)(meeting, &endpoint, &patience);

@@ -99,7 +99,7 @@ static enum fsp_status call_parent(struct builder *builder)
         there.count = 1;
     }
 
-    struct fsp_call call = {.secret = secret, .answer_time = fsp_settings.peer_timeout};
+    struct fsp_call call = {.secret = secret, .answer_time = fsp_patience_for_peer(0)};
     call.introduction = (struct fsp_note){FSP_NOTE_JOIN, {builder->upstream->rank}, "", ""};
     strcpy(call.introduction.key, builder->here.host.text);
     fsp_fail(FSP_FAILED, "it has no address that leads there from here");
@@ -156,7 +156,7 @@ enum fsp_status fsp_tree_form(struct fsp_tree *tree, const struct fsp_upstream *
     if (upstream->rank > 0)
         FSP_TRY(fsp_upstream_get("secret-0", secret));
 
-    builder.patience.deadline = fsp_now() + fsp_settings.peer_timeout;
+    builder.patience.deadline = fsp_after(fsp_patience_for_peer(0));
     if (builder.children > 0)
         FSP_TRY(admit_children(&builder));
     return upstream->rank > 0 ? call_parent(&builder) : FSP_OK;

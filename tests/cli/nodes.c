@@ -117,6 +117,14 @@ Test(nodes, missing_ones_are_named)
                      "node 2 did not find node 0 .*Connection refused");
 }
 
+Test(nodes, with_a_timeout_of_0_they_wait_for_each_other_without_end)
+{
+    write_rank("init; barrier; finalize");
+    struct command *member = start_node("s", "-n 2 --nodes 2 --node-rank 1 --peer-timeout 0");
+    assert_success(finish(start_node("s", "-n 2 --nodes 2 --peer-timeout 0")));
+    assert_success(finish(member));
+}
+
 static int call_node_0(void)
 {
     const struct sockaddr_in address = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {0}};

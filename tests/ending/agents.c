@@ -16,6 +16,11 @@ Test(agents, a_job_may_start_again_though_its_launcher_is_greeted_once)
     assert_no_process_left(job);
 }
 
+Test(agents, a_peer_timeout_of_0_never_runs_out)
+{
+    assert_success(run("export FARSPAN_PEER_TIMEOUT=0; " WITH_AGENTS " all_return 0"));
+}
+
 Test(agents, a_global_exit_reaches_every_level)
 {
     assert_status(run(WITH_AGENTS " global_exit 5"), 5);
