@@ -39,15 +39,30 @@ void fsp_guard_restore_signals(void)
     sigprocmask(SIG_SETMASK, &original_mask, NULL);
 }
 
+/* A shell goes on with its loop or script after Ctrl-C, unless the command has died of it. */
+static void die_of_interrupt(bool was_received)
+{
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    if (was_received) /* else it may still be pending */
+        raise(SIGINT);
+    sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
+}
+
 static _Noreturn void stand_guard(pid_t child, const sigset_t *watched)
 {
     int status;
+    bool interrupted = false;
     while (waitpid(child, &status, WNOHANG) != child) {
         siginfo_t info;
         const int number = sigwaitinfo(watched, &info);
+        interrupted |= number == SIGINT;
         if (number > 0 && number != SIGCHLD && !fsp_signal_is_from_keyboard(number, info.si_code))
             kill(child, number);
     }
+    if (WIFEXITED(status) && WEXITSTATUS(status) == 128 + SIGINT)
+        die_of_interrupt(interrupted);
     if (WIFEXITED(status))
         _exit(WEXITSTATUS(status));
     int adopts = 0;

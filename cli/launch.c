@@ -60,6 +60,7 @@ struct job {
     struct fsp_nodes *nodes;
 
     int64_t deadline; /* of --timeout */
+    char *last_seen;  /* what the ranks did then; printed last, since a reader may be stuck too */
     struct fsp_verdict verdict;
     int64_t concluded_at;
     bool is_news;    /* the other nodes have yet to hear the verdict */
@@ -243,7 +244,7 @@ static void check_for_timeout(struct job *job)
 {
     if (job->schedule || fsp_now() < job->deadline)
         return;
-    fsp_status_print_timeout(getpid());
+    job->last_seen = fsp_status_describe(getpid());
     conclude(job, FSP_JOB_INTERRUPTED, FSP_EXIT_TIMEOUT);
     explain(job, FSP_TIMEOUT_MESSAGE);
 }
@@ -398,10 +399,11 @@ static void run(struct job *job, const struct fsp_binding *binding)
     fsp_nodes_close(job->nodes);
     fsp_pmi_close(job->pmi);
     await_output(job);
-    if (fsp_output_close(job->output, job->verdict.message) != FSP_OK) {
+    if (fsp_output_close(job->output, job->last_seen, job->verdict.message) != FSP_OK) {
         fsp_log("%s", fsp_reason());
         job->verdict.status = FSP_MAX(job->verdict.status, EXIT_FAILURE);
     }
+    free(job->last_seen);
     free(job->ranks);
 }
 

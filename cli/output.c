@@ -212,7 +212,8 @@ int fsp_output_drain(struct fsp_output *output)
     return output->control;
 }
 
-enum fsp_status fsp_output_close(struct fsp_output *output, const char *message)
+enum fsp_status fsp_output_close(struct fsp_output *output, const char *details,
+                                 const char *message)
 {
     enum fsp_status status = FSP_OK;
     for (size_t i = 0; i < output->sink_count; i++) {
@@ -226,6 +227,7 @@ enum fsp_status fsp_output_close(struct fsp_output *output, const char *message)
     }
     if (*message) {
         fsp_merger_break_line(&error_sink(output)->merger);
+        fputs(details ? details : "", stderr);
         fsp_log_line(message);
     }
     close(output->control);

@@ -21,6 +21,7 @@ bool fsp_output_is_broken(const struct fsp_output *output);
 /* Says that the writers are gone. Returns a descriptor that hangs up when all is forwarded. */
 int fsp_output_drain(struct fsp_output *output);
 
-/* Prints `message`, unless it is empty, on a line of its own, and frees `output`, which has
- * drained. Fails if output was lost. */
-enum fsp_status fsp_output_close(struct fsp_output *output, const char *message);
+/* Prints `details`, which are whole lines or null, then `message` unless it is empty, and frees
+ * `output`, which has drained. Fails if output was lost. */
+enum fsp_status fsp_output_close(struct fsp_output *output, const char *details,
+                                 const char *message);

@@ -16,6 +16,7 @@
 #include "base/memory.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cli/quoting.h"
 
 #define LOOKING_TIME (300 * FSP_MILLISECOND)
 #define ANSWER_PATIENCE (2 * FSP_SECOND) /* in all: a rank may be stopped */
@@ -86,8 +87,7 @@ static bool do_the_same(const struct fsp_inquiry_answer *a, const struct fsp_inq
 static void print_text(FILE *out, const char *before, const char *text)
 {
     fputs(before, out);
-    for (; *text; text++)
-        fputc((unsigned char)*text < ' ' ? '?' : *text, out);
+    fsp_print_text(out, text);
 }
 
 static void print_wait(FILE *out, const struct fsp_inquiry_wait *wait)
@@ -170,18 +170,17 @@ int64_t fsp_status_deadline(void)
     return timeout > 0 && timeout < FSP_FOREVER - first_start ? first_start + timeout : FSP_FOREVER;
 }
 
-void fsp_status_print_timeout(pid_t launcher)
+char *fsp_status_describe(pid_t launcher)
 {
     char *text = NULL;
     size_t length = 0;
     size_t ranks = 0;
-    FILE *out = open_memstream(&text, &length); /* so that no rank's output cuts into a line */
+    FILE *out = open_memstream(&text, &length);
     if (!out)
-        return;
+        return NULL;
     print_status(out, launcher, &ranks);
     fclose(out);
-    fputs(text, stderr);
-    free(text);
+    return text;
 }
 
 int fsp_command_status(int argc, char **argv)

@@ -9,5 +9,5 @@
 /* When --timeout ends the job, or FSP_FOREVER. Restarts after failures share the one deadline. */
 int64_t fsp_status_deadline(void);
 
-/* Prints on standard error what the ranks of that launcher are doing. */
-void fsp_status_print_timeout(pid_t launcher);
+/* What the ranks of that launcher are doing, as lines for the caller to free; or null. */
+char *fsp_status_describe(pid_t launcher);

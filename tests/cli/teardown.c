@@ -111,6 +111,17 @@ Test(teardown, signals_reach_the_ranks_and_end_the_job)
     assert_signal_ends_the_job(SIGHUP);
 }
 
+Test(teardown, an_interrupt_ends_the_script_that_runs_job_after_job)
+{
+    write_rank("[[ $1 == 1 ]] && echo ready && hang");
+    struct command *script = start("exec env --default-signal=INT bash -c "
+                                   "'for i in 1 2; do oshrun -n 1 ./rank $i; done; echo went on'");
+    await_output(script, "ready");
+    kill(-script->pid, SIGINT);
+    cr_assert_str_eq(assert_status(finish(script), 128 + SIGINT)->out, "ready\n");
+    assert_success(run("bash -c 'oshrun -n 1 sh -c \"exit 130\"; [[ $? == 130 ]]'"));
+}
+
 Test(teardown, a_job_under_nohup_outlives_its_terminal)
 {
     write_rank("echo ready; until [[ -e go ]]; do sleep 0.01; done");

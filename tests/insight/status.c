@@ -63,6 +63,16 @@ Test(timeout, ends_a_stuck_job_and_tells_of_its_ranks_alone)
     assert_status(finish(other), 128 + SIGINT);
 }
 
+Test(timeout, ends_a_job_whose_output_nobody_reads)
+{
+    assert_success(run("oshcc %s -o unheard && mkfifo pipe", STUCK));
+    struct command *job = start("exec oshrun -np 1 --timeout 1.5s sh -c 'echo $$ >pid; yes & "
+                                "exec ./unheard' 1<>pipe 2>&1");
+    assert_success(run("until [ -s pid ] && ! kill -0 $(cat pid); do sleep 0.1; done"));
+    assert_success(run("grep -m 1 'out of time' pipe"));
+    assert_status(finish(job), 124);
+}
+
 Test(timeout, ends_any_program_and_leaves_a_quick_one_alone)
 {
     assert_one_error(assert_status(run("oshrun -np 2 --timeout 0.1 sleep 600"), 124),
