@@ -73,8 +73,11 @@ static enum fsp_status check_name(const char *kind, const char *name)
 
 static enum fsp_status parse_slots(const char *text, uint32_t *slots)
 {
+    const uint32_t before = *slots;
     if (fsp_parse_count(text, slots) != FSP_OK || *slots == 0)
         return fsp_fail(FSP_INVALID, "'%.40s' is not a number of slots", text);
+    if (before && before != *slots)
+        return fsp_fail(FSP_INVALID, "a host cannot have both %u slots and %u", before, *slots);
     return FSP_OK;
 }
 
@@ -134,6 +137,9 @@ static enum fsp_status parse_entry(char *text, struct fsp_hosts *hosts)
     while (text)
         FSP_TRY(parse_attribute(strsep(&text, " "), &entry));
     FSP_TRY(check_name("host", entry.name));
+    if (!entry.name[strspn(entry.name, "0123456789")]) /* ssh would take it for an address */
+        return fsp_fail(FSP_INVALID, "'%s' is not a host name; give slots as HOST:%s", entry.name,
+                        entry.name);
     if (entry.user)
         FSP_TRY(check_name("user", entry.user));
     const uint32_t slots = entry.slots ? entry.slots : FSP_MAX(entry.max_slots, 1);

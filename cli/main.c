@@ -88,6 +88,11 @@ static int dispatch(int argc, char **argv)
         fsp_log("no command given; see `farspan --help`");
         return FSP_EXIT_USAGE;
     }
+    static char help[] = "--help";
+    if (argc == 3 && strcmp(argv[1], "help") == 0) {
+        argv[1] = argv[2];
+        argv[2] = help;
+    }
     if (fsp_asks_for_help(argv[1]) || strcmp(argv[1], "help") == 0)
         return print_help();
     if (strcmp(argv[1], "--version") == 0) {
@@ -111,11 +116,17 @@ static void fill_closed_streams(void)
             exit(EXIT_FAILURE);
 }
 
+static void check_output(void)
+{
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        fsp_log("cannot write to standard output: %m");
+        _exit(EXIT_FAILURE);
+    }
+}
+
 int main(int argc, char **argv)
 {
     fill_closed_streams();
-    const int status = dispatch(argc, argv);
-    if (fflush(stdout) != 0)
-        fsp_fatal("cannot write to standard output: %m");
-    return status;
+    atexit(check_output);
+    return dispatch(argc, argv);
 }

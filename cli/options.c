@@ -2,6 +2,7 @@
  * so that a new setting could break a script. */
 #include "cli/options.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,7 +22,8 @@ struct parser {
     char **next;          /* the arguments not yet read */
     char option[80];      /* the one in hand, as typed but without its value */
     const char *attached; /* its value, if that came after '=' */
-    const char *path_maps;
+    char *hosts;
+    char *path_maps;
     uint32_t ranks;
 };
 
@@ -65,11 +67,17 @@ const char *fsp_setting_placeholder(const struct fsp_setting *setting)
     return placeholders[setting->type];
 }
 
+/* A negative number is a value, if a bad one. */
+static bool looks_like_option(const char *argument)
+{
+    return argument[0] == '-' && (argument[1] == '-' || isalpha((unsigned char)argument[1]));
+}
+
 static const char *take_value(struct parser *parser)
 {
     if (parser->attached)
         return parser->attached;
-    if (!*parser->next || strncmp(*parser->next, "--", 2) == 0)
+    if (!*parser->next || looks_like_option(*parser->next))
         fsp_usage_error("%s needs a value", parser->option);
     return *parser->next++;
 }
@@ -98,31 +106,42 @@ static enum fsp_status check_transport(void)
     return fsp_transports_parse(fsp_settings.transport, &list);
 }
 
-/* Given again, any other option replaces its value. */
-static void add_path_map(struct parser *parser, const char *value)
+static _Noreturn void refuse_secret(const char *typed, const struct fsp_setting *setting)
 {
-    char *list;
-    if (parser->path_maps && asprintf(&list, "%s:%s", parser->path_maps, value) >= 0) {
-        export("FARSPAN_MAP_PATH", list);
-        free(list);
-    }
-    parser->path_maps = getenv("FARSPAN_MAP_PATH");
+    fsp_usage_error("%s would show the secret to every user of this host; set %s instead", typed,
+                    fsp_setting_variable(setting).text);
+}
+
+/* These options add up. Given again, any other replaces its value. */
+static const char *extend_list(struct parser *parser, const struct fsp_setting *setting,
+                               const char *value)
+{
+    const bool is_host = setting->offset == offsetof(struct fsp_settings, host);
+    if (!is_host && setting->offset != offsetof(struct fsp_settings, map_path))
+        return value;
+    char **list = is_host ? &parser->hosts : &parser->path_maps;
+    char *before = *list;
+    if (asprintf(list, "%s%s%s", before ? before : "",
+                 !before   ? ""
+                 : is_host ? ","
+                           : ":",
+                 value) < 0)
+        fsp_fatal("out of memory");
+    free(before);
+    return *list;
 }
 
 static void take_setting(struct parser *parser, const struct fsp_setting *setting)
 {
     if (fsp_setting_is_secret(setting))
-        fsp_usage_error("%s would show the secret to every user of this host; set %s instead",
-                        parser->option, fsp_setting_variable(setting).text);
+        refuse_secret(parser->option, setting);
     const char *value =
         setting->type == FSP_SETTING_FLAG ? take_flag_value(parser) : take_value(parser);
     if (fsp_setting_apply(setting, value) != FSP_OK ||
         (setting->offset == offsetof(struct fsp_settings, transport) &&
          check_transport() != FSP_OK))
         fsp_usage_error("%s: %s", parser->option, fsp_reason());
-    export(fsp_setting_variable(setting).text, value);
-    if (setting->offset == offsetof(struct fsp_settings, map_path))
-        add_path_map(parser, value);
+    export(fsp_setting_variable(setting).text, extend_list(parser, setting, value));
 }
 
 static void take_ranks(struct parser *parser)
@@ -140,8 +159,13 @@ static void take_variable(struct parser *parser)
     const size_t length = strcspn(text, "=");
     if (length == 0)
         fsp_usage_error("%s: '%s' is not NAME or NAME=VALUE", parser->option, text);
+    const char *name = strndupa(text, length);
+    for (const struct fsp_setting *setting = fsp_setting_table; setting->name; setting++)
+        if (text[length] && fsp_setting_is_secret(setting) &&
+            strcmp(name, fsp_setting_variable(setting).text) == 0)
+            refuse_secret(parser->option, setting);
     if (text[length])
-        export(strndupa(text, length), text + length + 1);
+        export(name, text + length + 1);
     else if (!getenv(text))
         fsp_log("warning: %s %s: there is no such variable", parser->option, text);
 }
@@ -288,8 +312,24 @@ static void split_and_take_option(struct parser *parser)
     take_option(parser);
 }
 
+/* A shell leaves the tilde in --checkpoint-dir=~/ck, and nobody wants a folder named "~". */
+static void expand_home(const char *variable)
+{
+    const char *path = getenv(variable), *home = getenv("HOME");
+    char *expanded;
+    if (!path || !home || path[0] != '~' || (path[1] && path[1] != '/'))
+        return;
+    if (asprintf(&expanded, "%s%s", home, path + 1) < 0)
+        fsp_fatal("out of memory");
+    export(variable, expanded);
+    free(expanded);
+}
+
 void fsp_load_settings_or_exit(void)
 {
+    expand_home("FARSPAN_CHECKPOINT_DIR");
+    expand_home("FARSPAN_HOSTFILE");
+    expand_home("FARSPAN_PROFILE");
     if (fsp_settings_load(environ) != FSP_OK)
         fsp_usage_error("%s", fsp_reason());
     if (check_transport() != FSP_OK)
@@ -315,6 +355,8 @@ struct fsp_job_options fsp_parse_job_options(int argc, char **argv,
         }
     }
     *operand = NULL;
+    free(parser.hosts);
+    free(parser.path_maps);
     fsp_load_settings_or_exit();
     return (struct fsp_job_options){.ranks = parser.ranks, .operands = argv + 1};
 }

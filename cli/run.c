@@ -1,7 +1,21 @@
 /* `farspan run`, also known as oshrun and upcrun. */
+#include <string.h>
+
+#include "base/log.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/recovery.h"
+
+/* Other launchers read `a : -n 2 b` as two programs. */
+static void warn_of_second_program(char *const *words)
+{
+    for (; words[1]; words++)
+        if (strcmp(words[0], ":") == 0 &&
+            (strcmp(words[1], "-n") == 0 || strcmp(words[1], "-np") == 0)) {
+            fsp_log("warning: all ranks run one program, and ': %s' are arguments to it", words[1]);
+            return;
+        }
+}
 
 int fsp_command_run(int argc, char **argv)
 {
@@ -13,6 +27,7 @@ int fsp_command_run(int argc, char **argv)
     const struct fsp_job_options options = fsp_parse_job_options(argc, argv, &syntax);
     if (!options.operands[0])
         fsp_usage_error("no program to run; see `%s --help`", argv[0]);
+    warn_of_second_program(options.operands);
     const struct fsp_job_plan plan = {.ranks = options.ranks, .argv = options.operands};
     return fsp_run_job(&plan);
 }

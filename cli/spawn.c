@@ -120,6 +120,11 @@ static void export_variables(uint32_t rank, uint32_t ranks, const struct fsp_sha
         export_number("FARSPAN_OVERSUBSCRIBED", 1);
 }
 
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
 /* Every rank fails alike, and of their aborts the launcher prints one. */
 static _Noreturn void report_failure(const char *program, int error)
 {
@@ -130,6 +135,10 @@ static _Noreturn void report_failure(const char *program, int error)
         cause = "it is a folder";
     else if (exists && error == ENOENT)
         cause = "its interpreter is missing (see its #! line, and look for CRLF line ends)";
+    else if (error == ENOENT && program[strcspn(program, "=/")] == '=')
+        cause = "to set a variable, write -x before it";
+    else if (error == ENOENT && (starts_with(program, "\u2013") || starts_with(program, "\u2014")))
+        cause = "it starts with a typeset dash; an option needs a plain one";
     else if (error == ENOENT && !strchr(program, '/'))
         cause = "it is neither in PATH nor in this folder";
 

@@ -74,6 +74,8 @@ Test(hosts, a_mistake_is_named_with_its_line)
         {"a slot=2", "'slot' is not slots"},
         {"a b", "give each host a line"},
         {"\\n-v", "'-v' is not a host name"},
+        {"a,4", "'4' is not a host name; give slots as HOST:4"},
+        {"a:2 slots=4", "both 2 slots and 4"},
         {"a;b", "not a host name"},
         {"node[1-4]", "expands a range"},
         {"fd00::1", "IPv6"},
@@ -98,4 +100,11 @@ Test(hosts, oshrun_refuses_what_it_cannot_hand_over)
     assert_one_error(run("PATH=" STAGE "/bin SLURM_JOB_ID=1 oshrun true"), "--slurm off");
     assert_success(run("SLURM_JOB_ID=1 oshrun --slurm off true"));
     assert_success(run("SLURM_JOB_ID=1 SLURM_STEP_ID=0 oshrun true"));
+}
+
+Test(hosts, those_of_several_options_add_up_and_replace_the_variables)
+{
+    assert_success(run("printf '#!/bin/sh\\ncat $2' >mpiexec.hydra && chmod +x mpiexec.hydra"));
+    const struct command *job = run("FARSPAN_HOST=z PATH=.:$PATH oshrun --host a:2 -H b,a true");
+    cr_assert_str_eq(job->out, "a:3\nb:1\n");
 }

@@ -54,6 +54,8 @@ Test(launch, a_program_that_cannot_run_gets_one_message)
     assert_one_error(assert_status(run("oshrun -n 8 ./absent"), 127), "'./absent': No such file");
     assert_one_error(assert_status(run("oshrun -n 8 absent"), 127), "'absent': .*PATH");
     assert_one_error(assert_status(run("oshrun -n 8 'a\nb'"), 127), "'a\\?b'");
+    assert_one_error(run("oshrun -n 8 DATA=/tmp true"), "write -x before it");
+    assert_one_error(run("oshrun \u2013np 8 true"), "typeset dash");
     assert_one_error(assert_status(run("oshrun -n 8 ./plain"), 126), "Permission denied");
     assert_one_error(assert_status(run("oshrun -n 8 ./folder"), 126), "is a folder");
     assert_one_error(assert_status(run("oshrun -n 8 ./dos"), 126), "interpreter is missing");

@@ -200,6 +200,8 @@ Test(nodes, options_that_do_not_fit_together_are_refused)
 Test(nodes, the_secret_is_no_option_and_is_not_shown)
 {
     assert_one_error(run("oshrun --job-secret x true"), "set FARSPAN_JOB_SECRET instead");
+    assert_one_error(run("oshrun -x FARSPAN_JOB_SECRET=x true"), "-x would show the secret");
+    assert_success(run("FARSPAN_JOB_SECRET=x oshrun -n 1 -x FARSPAN_JOB_SECRET true"));
     cr_assert_null(strstr(run("FARSPAN_JOB_SECRET=swordfish farspan info")->out, "swordfish"));
 }
 

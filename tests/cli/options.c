@@ -60,6 +60,22 @@ Test(options, the_programs_arguments_are_its_own)
                   "[-n][5][--help][--][][a b][$x]");
 }
 
+Test(options, a_second_program_draws_a_warning)
+{
+    const struct command *job = assert_success(run("oshrun -n 1 echo : -np 2 b"));
+    cr_assert_str_eq(job->out, ": -np 2 b\n");
+    cr_assert(matches(job->err, "warning: all ranks run one program"), "%s", job->err);
+}
+
+Test(options, a_tilde_that_the_shell_has_left_is_the_home_folder)
+{
+    assert_prints("HOME=/h oshrun -n 1 --profile=~/p.html printenv FARSPAN_PROFILE", "/h/p.html\n");
+    assert_prints("HOME=/h oshrun -n 1 --profile=~p.html printenv FARSPAN_PROFILE", "~p.html\n");
+    assert_success(run("HOME=$PWD/h oshrun -n 1 --checkpoint-dir=~/ck "
+                       "printenv FARSPAN_CHECKPOINT_DIR | grep /h/ck$"));
+    assert_refused("HOME=/h oshrun --hostfile=~/hosts true", "host file /h/hosts: No such");
+}
+
 Test(options, a_misspelt_name_gets_a_suggestion)
 {
     assert_refused("oshrun --trasnport shm true", "--trasnport .*did you mean --transport\\?");
@@ -85,6 +101,7 @@ Test(options, something_missing_gets_one_message)
 {
     assert_refused("oshrun -np", "-np needs a value");
     assert_refused("oshrun --transport --relocatable true", "--transport needs a value");
+    assert_refused("oshrun --profile -n 2 true", "--profile needs a value");
     assert_refused("oshrun -np 2", "no program");
     assert_refused("farspan", "no command");
 }
@@ -105,6 +122,16 @@ Test(options, every_command_has_help)
         snprintf(usage, sizeof usage, "Usage: %s", names[i]);
         cr_assert(strstr(assert_success(run("%s --help", names[i]))->out, usage), "%s", usage);
     }
+    cr_assert(matches(assert_success(run("farspan help restart"))->out, "^Usage: farspan restart"));
+}
+
+Test(options, text_that_cannot_be_written_is_an_error)
+{
+    const char *lines[] = {"oshrun --help", "oshrun --version", "farspan inspect -h",
+                           "farspan info"};
+    for (size_t i = 0; i < FSP_COUNT_OF(lines); i++)
+        assert_one_error(run("%s >/dev/full", lines[i]),
+                         "cannot write to standard output: No space");
 }
 
 Test(options, help_and_info_show_every_setting)
