@@ -38,8 +38,15 @@ static int64_t time_on(const struct fsp_lane *lane)
     return lane->link->conduit->shared_memory ? 0 : fsp_now();
 }
 
+/* An acknowledgement ends a burst: what follows it is an answer, or finds the wire idle. */
+static bool is_in_burst(const struct fsp_lane *lane, int64_t now)
+{
+    return now < lane->burst_ends && !fsp_link_has_acknowledged(lane->link, lane->last_sent);
+}
+
 static void note_sent(struct fsp_lane *lane, uint64_t packet, unsigned traits, int64_t began)
 {
+    lane->last_sent = packet;
     if (traits & FSP_STORES) {
         lane->last_store = packet;
         fsp_lane_await(lane, packet);
@@ -87,7 +94,7 @@ void fsp_lane_add(struct fsp_lane *lane, const struct fsp_outgoing *out)
         fsp_lane_flush(lane);
     }
     const int64_t began = time_on(lane);
-    if (began < lane->burst_ends && fsp_outgoing_size(out) <= lane->link->packet_limit / 2) {
+    if (is_in_burst(lane, began) && fsp_outgoing_size(out) <= lane->link->packet_limit / 2) {
         open_pack(lane);
         fsp_lane_pack(lane, out);
         return;
@@ -104,7 +111,7 @@ bool fsp_lane_add_pair(struct fsp_lane *lane, const struct fsp_outgoing *first,
     if (fsp_outgoing_size(first) + fsp_outgoing_size(second) > fsp_link_payload_limit(lane->link))
         return false;
     const int64_t began = time_on(lane);
-    if (lane->pack || began < lane->burst_ends) {
+    if (lane->pack || is_in_burst(lane, began)) {
         fsp_lane_add(lane, first);
         fsp_lane_add(lane, second);
         return true;

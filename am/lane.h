@@ -9,7 +9,8 @@ struct fsp_lane {
     struct fsp_pack *pack; /* or null */
     struct fsp_link *link;
     struct fsp_context *context;
-    int64_t burst_ends;  /* until then, a record waits for company */
+    int64_t burst_ends; /* until then, a record waits for company */
+    uint64_t last_sent;
     uint64_t last_store; /* the last packet that changes the peer's memory */
     uint64_t awaited;    /* the packet whose acknowledgement completes all so far, or 0 */
     uint64_t marked;     /* the same, for the context's latest mark */
