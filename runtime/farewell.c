@@ -16,6 +16,7 @@
 #define PATIENCE_AFTER_FAILURE (300 * FSP_MILLISECOND)
 
 static _Atomic uint32_t greetings; /* the children's, then the parent's */
+static bool is_prepared;
 static atomic_bool is_leaving;
 static atomic_bool is_quitting;
 static FSP_THREAD_LOCAL bool is_leaving_thread;
@@ -29,6 +30,7 @@ static void count_greeting(struct fsp_token *token, const struct fsp_message *me
 
 void fsp_farewell_prepare(void)
 {
+    is_prepared = true;
     fsp_service_register(FSP_SERVICE_FAREWELL, count_greeting);
 }
 
@@ -61,18 +63,25 @@ static bool meet_all_ranks(int64_t deadline)
     return true;
 }
 
-void fsp_farewell_exit(const char *call, int status)
+bool fsp_farewell_is_shared(int status)
 {
+    if (!is_prepared)
+        return true;
     /* A signal may have interrupted the library, which is then out of bounds. */
-    if (is_leaving_thread || is_quitting || fsp_gate_pass.inside || !fsp_job_is_running())
-        fsp_job_exit(status);
+    if (is_leaving_thread || is_quitting || fsp_gate_pass.inside)
+        return false;
     if (atomic_exchange(&is_leaving, true))
         for (;;)
             pause();
     is_leaving_thread = true;
     fsp_client_hold();
     const int64_t patience = status == 0 ? PATIENCE_AFTER_SUCCESS : PATIENCE_AFTER_FAILURE;
-    if (!meet_all_ranks(fsp_after(patience)) || status != 0 || fsp_client_is_handling())
+    return meet_all_ranks(fsp_after(patience)) && !fsp_client_is_handling();
+}
+
+void fsp_farewell_exit(const char *call, int status)
+{
+    if (!fsp_job_is_running() || !fsp_farewell_is_shared(status) || status != 0)
         fsp_job_exit(status);
     fsp_job_finish(call);
     exit(status);

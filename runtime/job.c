@@ -18,6 +18,7 @@
 #include "runtime/checkpoint/resume.h"
 #include "runtime/coordinator.h"
 #include "runtime/ending.h"
+#include "runtime/farewell.h"
 #include "runtime/heap.h"
 #include "runtime/heap_segment.h"
 #include "runtime/migration.h"
@@ -170,14 +171,18 @@ void fsp_job_finish(const char *call)
     fsp_bootstrap_disconnect(false);
 }
 
+static void end_for_all(int status)
+{
+    fsp_ending_announce(status, NULL);
+    fsp_job_state = FSP_JOB_FINISHED;
+}
+
 void fsp_job_exit(int status)
 {
     if (fsp_job_state == FSP_JOB_NEW)
         find_launcher();
-    if (fsp_job_state != FSP_JOB_FORKED) {
-        fsp_ending_announce(status, NULL);
-        fsp_job_state = FSP_JOB_FINISHED;
-    }
+    if (fsp_job_state != FSP_JOB_FORKED)
+        end_for_all(status);
     exit(status);
 }
 
@@ -210,8 +215,13 @@ static void leave_job(int status)
 {
     /* A signal handler that exits from inside the library cannot wait for the other ranks. */
     const bool orderly = (status & 0xff) == 0 && !fsp_gate_pass.inside;
-    if (fsp_job_is_running() && orderly)
+    if (fsp_job_is_running() && orderly) {
+        if (!fsp_farewell_is_shared(0)) {
+            end_for_all(0);
+            return;
+        }
         fsp_job_finish("exit");
+    }
     if (!fsp_job_is_running())
         fsp_bootstrap_disconnect(true);
     else if (!fsp_launch.is_oshrun) /* which sees the exit, and names the rank */
