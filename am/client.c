@@ -9,6 +9,7 @@
 #include "am/progress.h"
 #include "am/rma.h"
 #include "am/route.h"
+#include "am/staging.h"
 #include "base/log.h"
 
 enum {
@@ -143,7 +144,11 @@ static void handle(struct delivery *delivery)
     if (!handler)
         fsp_fatal("rank %u sent a message for handler %u, which is not registered here",
                   token->source, delivery->message.handler);
+    const bool is_staged = fsp_staging_holds(&delivery->message);
+    delivery->message.is_long &= !is_staged;
     handler(token, &delivery->message);
+    if (is_staged)
+        fsp_staging_release(&delivery->message);
     if (token->replied)
         return;
     if (token->is_request && token->source != fsp_rank)
@@ -224,7 +229,9 @@ static void send(struct fsp_context *context, uint32_t rank, enum fsp_record_kin
                  const struct fsp_message *message, uint16_t cost)
 {
     fsp_meter_note(FSP_TRAFFIC_MESSAGE, rank, message->is_long ? 0 : message->length);
-    const struct fsp_outgoing out = fsp_message_record(kind, message, cost);
+    struct fsp_message staged;
+    const bool is_staged = !message->is_long && fsp_staging_put(rank, message, &staged);
+    const struct fsp_outgoing out = fsp_message_record(kind, is_staged ? &staged : message, cost);
     if (message->is_long && message->length > 0 && put_payload(context, rank, message, &out))
         return;
     if (rank == fsp_rank) {

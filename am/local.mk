@@ -23,6 +23,8 @@ libfsp_la_SOURCES += \
 	am/rma.c am/rma.h \
 	am/route.c am/route.h \
 	am/service.c am/service.h \
+	am/staging.c \
+	am/staging.h \
 	am/strided.c \
 	am/tickets.c am/tickets.h \
 	am/traffic.c am/traffic.h \

@@ -52,12 +52,17 @@ void farspan_gasnet_request(const struct farspan_gasnet_message *given, gex_TM_t
     fsp_client_request(&fsp_default_context, peer, &message);
 }
 
-void farspan_gasnet_reply(const struct farspan_gasnet_message *given, gex_Token_t token)
+FSP_INLINE void require_unanswered(const char *call, gex_Token_t token)
 {
     if (FSP_UNLIKELY(!token || !fsp_client_is_handling() || !token->origin->is_request))
-        fsp_fatal("%s: only the handler of a request may reply", given->call);
+        fsp_fatal("%s: only the handler of a request may reply", call);
     if (FSP_UNLIKELY(token->origin->replied))
-        fsp_fatal("%s: the handler has replied already", given->call);
+        fsp_fatal("%s: the handler has replied already", call);
+}
+
+void farspan_gasnet_reply(const struct farspan_gasnet_message *given, gex_Token_t token)
+{
+    require_unanswered(given->call, token);
     const struct fsp_message message = translate(given, token->origin->source);
     fsp_client_reply(&fsp_default_context, token->origin, &message);
 }
@@ -105,6 +110,7 @@ gex_AM_SrcDesc_t gex_AM_PrepareReplyMedium(gex_Token_t token, const void *buffer
                                            unsigned int count)
 {
     GASNETT_UNUSED_ARGS2(flags, count);
+    require_unanswered(__func__, token);
     return prepare(__func__,
                    (struct farspan_gasnet_draft){token, 0, GEX_FLAG_AM_MEDIUM, buffer, 0, lc_opt},
                    least, most);
@@ -115,6 +121,7 @@ gex_AM_SrcDesc_t gex_AM_PrepareReplyLong(gex_Token_t token, const void *buffer, 
                                          gex_Flags_t flags, unsigned int count)
 {
     GASNETT_UNUSED_ARGS3(dest, flags, count);
+    require_unanswered(__func__, token);
     return prepare(__func__,
                    (struct farspan_gasnet_draft){token, 0, GEX_FLAG_AM_LONG, buffer, 0, lc_opt},
                    least, most);

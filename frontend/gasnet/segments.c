@@ -3,6 +3,7 @@
 
 #include "am/am.h"
 #include "am/message.h"
+#include "am/staging.h"
 #include "base/memory.h"
 #include "base/units.h"
 #include "frontend/gasnet/handlers.h"
@@ -64,11 +65,20 @@ static int check_size(const char *call, size_t size)
     return GASNET_OK;
 }
 
+static size_t largest_window(void)
+{
+    size_t largest = 0;
+    for (uint32_t rank = 0; rank < fsp_size; rank++)
+        largest = FSP_MAX(largest, fsp_gasnet_windows[rank].size);
+    return largest;
+}
+
 /* The barrier keeps a peer's first message from finding the windows half known. */
 static void attach(const char *call, size_t size)
 {
     static struct farspan_gasnet_segment segment;
     exchange_windows(call, size);
+    fsp_staging_open(largest_window());
     fsp_gasnet_segment = &segment;
     fsp_barrier(call, &fsp_world);
 }

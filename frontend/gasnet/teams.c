@@ -107,7 +107,7 @@ size_t gex_TM_Create(gex_TM_t *new_tms, size_t new_count, gex_TM_t parent,
 {
     if (flags & SCRATCH_QUERY)
         return member_count ? SCRATCH_SIZE : 0;
-    if (member_count == 0) {
+    if (member_count == 0 || new_count == 0) {
         split(__func__, parent, NO_COLOUR, 0, (gex_Memvec_t){0}, flags);
         return 0;
     }
@@ -119,7 +119,8 @@ size_t gex_TM_Create(gex_TM_t *new_tms, size_t new_count, gex_TM_t parent,
             me = i;
     }
     if (me == member_count || new_count != 1)
-        fsp_fatal("%s: the members must include this process, and num_new_tms must be 1", __func__);
+        fsp_fatal("%s: num_new_tms must be 1 if the members include this process, else 0",
+                  __func__);
     gex_Memvec_t scratch = {.gex_len = scratch_size};
     if (!(flags & GEX_FLAG_TM_NO_SCRATCH))
         scratch.gex_addr = scratches[flags & GEX_FLAG_TM_GLOBAL_SCRATCH ? me : 0];

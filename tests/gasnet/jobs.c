@@ -43,6 +43,21 @@ Test(gasnet, an_exit_by_all_ranks_finishes_the_job_in_order)
     cr_assert(strstr(assert_success(job)->err, "rank 4"), "no statistics in: %s", job->err);
 }
 
+Test(gasnet, a_plain_exit_ends_the_job_as_gasnet_exit_does)
+{
+    struct command *alone = start("exec oshrun -np 2 " JOB " one_rank_returns");
+    struct command *in_handler = start("exec oshrun -np 2 " JOB " a_handler_returns");
+    struct command *all = run("FARSPAN_STATS=1 oshrun -np 4 " JOB " all_leave_while_threads_poll");
+    cr_assert(strstr(assert_success(all)->err, "rank 3"), "no statistics in: %s", all->err);
+    assert_success(finish(alone));
+    assert_success(finish(in_handler));
+}
+
+Test(gasnet, large_payloads_stay_out_of_a_segment_that_fills_the_heap)
+{
+    assert_passed(run("FARSPAN_HEAP_SIZE=4M oshrun -np 2 " JOB " large_payloads_pile_up"));
+}
+
 Test(gasnet, a_mistake_gets_one_message)
 {
     static const char *const mistakes[][2] = {
@@ -53,6 +68,7 @@ Test(gasnet, a_mistake_gets_one_message)
         {"unknown_handler", "handler 200, which is not registered"},
         {"wrong_argument_count", "handler 255 a message with no payload and 0 arguments"},
         {"second_reply", "gasnet_AMReplyShort0: the handler has replied already"},
+        {"reply_prepared_outside_handler", "gex_AM_PrepareReplyMedium: only the handler"},
         {"request_in_handler", "gasnet_AMRequestShort0: called from a handler"},
         {"wait_without_notify", "gasnet_barrier_wait: called with no gasnet_barrier_notify"},
         {"foreign_operation", "gex_AD_OpNBI_I32: .* is not one of the domain's operations"},

@@ -102,6 +102,36 @@ SCENARIO(payloads_arrive)
     await_answers(1);
 }
 
+static void check_medium(gex_Token_t token, void *payload, size_t length, gex_AM_Arg_t seed)
+{
+    gex_Token_Info_t info;
+    gex_Token_Info(token, &info, GEX_TI_IS_LONG);
+    CHECK(!info.gex_is_long && (uintptr_t)payload % 16 == 0 && is_filled(payload, length, seed));
+    CHECK(seed == answers++);
+}
+
+/* More than the target has slots for, while it does not poll. */
+SCENARIO(large_payloads_pile_up)
+{
+    enum {
+        COUNT = 100
+    };
+    char bytes[2500];
+    volatile char *flag = segment_of(me);
+    fill(segment_of(me), SEGMENT_SIZE, 0);
+    const gex_AM_Index_t handler = add_handler(check_medium, GEX_FLAG_AM_MEDIUM, 1);
+    for (int seed = 0; seed < COUNT; seed++) {
+        fill(bytes, sizeof bytes, seed);
+        gasnet_AMRequestMedium1(next, handler, bytes, sizeof bytes, seed);
+    }
+    gasnet_put_val(next, segment_of(next), 1, 1);
+    while (!*flag)
+        usleep(100);
+    await_answers(COUNT);
+    *flag = 0;
+    CHECK(is_filled(segment_of(me), SEGMENT_SIZE, 0));
+}
+
 SCENARIO(payloads_are_negotiated)
 {
     const gex_AM_Index_t handler = add_echo();

@@ -60,6 +60,11 @@ SCENARIO(second_reply)
     run_handler(reply_twice, 0);
 }
 
+SCENARIO(reply_prepared_outside_handler)
+{
+    gex_AM_PrepareReplyMedium(NULL, NULL, 1, 1, NULL, 0, 0);
+}
+
 SCENARIO(request_in_handler)
 {
     run_handler(request_again, 0);

@@ -53,3 +53,16 @@ SCENARIO(teams_reduce)
     CHECK(highest != me || sum == expected_sum);
     CHECK(gex_TM_Destroy(team, NULL, 0) == 0);
 }
+
+/* Every rank names the same list, and only the last is in it. */
+SCENARIO(teams_come_from_lists)
+{
+    gex_TM_t team = GEX_TM_INVALID;
+    gex_EP_Location_t last = {ranks - 1, 0};
+    gex_TM_Create(&team, me == last.gex_rank, world, &last, 1, NULL, 0, GEX_FLAG_TM_NO_SCRATCH);
+    CHECK((team != GEX_TM_INVALID) == (me == last.gex_rank));
+    if (team) {
+        CHECK(gex_TM_QuerySize(team) == 1 && gex_TM_TranslateRankToJobrank(team, 0) == me);
+        gex_TM_Destroy(team, NULL, 0);
+    }
+}
