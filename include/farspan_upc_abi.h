@@ -107,6 +107,8 @@ void farspan_upc_fence(void);
 #define FARSPAN_UPC_INLINE \
     extern __inline__ __attribute__((__always_inline__, __gnu_inline__, __artificial__))
 
+typedef farspan_upc_pointer farspan_upc_packed_pointer __attribute__((__aligned__(1)));
+
 /* The linker gathers the records of all files, and marks the ends of each kind. */
 #define FARSPAN_UPC_MARK __attribute__((__weak__, __visibility__("hidden")))
 extern const struct farspan_upc_address __start_farspan_upc_addresses[] FARSPAN_UPC_MARK;
@@ -262,6 +264,26 @@ FARSPAN_UPC_INLINE void farspan_upc_write(farspan_upc_pointer to, const void *fr
     } else {
         farspan_upc_put(to, from, size);
     }
+}
+
+/* Accesses for where a statement expression will not do. */
+
+FARSPAN_UPC_INLINE unsigned long farspan_upc_read_integer(farspan_upc_pointer from,
+                                                          unsigned long size)
+{
+    unsigned long word = 0;
+    farspan_upc_get_strict(&word, from, size);
+    return word;
+}
+
+FARSPAN_UPC_INLINE void *farspan_upc_store(farspan_upc_pointer to, void *value, unsigned long size,
+                                           _Bool is_strict)
+{
+    if (is_strict)
+        farspan_upc_put_strict(to, value, size);
+    else
+        farspan_upc_write(to, value, size);
+    return value;
 }
 
 /* upc_forall. A position numbers the elements of a layout from the first one on thread 0. */

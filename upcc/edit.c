@@ -35,6 +35,17 @@ void fsp_drop(struct range range)
         token->edit = (struct edit){.is_dropped = true};
 }
 
+void fsp_drop_loop_hints(const struct token *token)
+{
+    static const char *const hints[] = {"#pragma GCC ivdep", "#pragma GCC unroll",
+                                        "#pragma clang loop", "#pragma unroll"};
+    const char *gap = token[-1].start + token[-1].length;
+    for (size_t i = 0; i < FSP_COUNT_OF(hints); i++)
+        for (char *at;
+             (at = memmem(gap, (size_t)(token->start - gap), hints[i], strlen(hints[i])));)
+            memset(at, ' ', strcspn(at, "\n"));
+}
+
 void fsp_rewrite(struct range range, const char *pattern, ...)
 {
     va_list values;

@@ -12,6 +12,10 @@ void fsp_insert_after(struct token *token, const char *text);
 /* Removes the tokens, and what was inserted around them. */
 void fsp_drop(struct range range);
 
+/* Removes the pragmas before the token that give hints about a loop, and must be followed by one.
+ */
+void fsp_drop_loop_hints(const struct token *token);
+
 /* Replaces a range, which is not empty, by a pattern. In it, %s stands for a string, and each @ for
  * a `struct range` that stays where it is. Those lie within `range`, and come in order. */
 void fsp_rewrite(struct range range, const char *pattern, ...);

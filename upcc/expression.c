@@ -89,6 +89,17 @@ static void refuse_implicit_declaration(const struct expression *call)
         fsp_error(name, "'%s' is not declared; include <upc.h>", name->text);
 }
 
+/* scanf("%d", &shared_int), say. */
+static void check_untyped_argument(const struct expression *callee,
+                                   const struct expression *argument)
+{
+    const struct symbol *symbol = bare(callee)->symbol;
+    if (points_to_shared(argument) && symbol && symbol->token->file->is_system &&
+        !symbol->token->file->uses_upc)
+        fsp_warning(argument->range.begin,
+                    "'%s' is a C function, and cannot use a pointer-to-shared", symbol->name->text);
+}
+
 struct expression *fsp_make_call(struct expression parts)
 {
     const struct type *callee = value_type(parts.left);
@@ -98,9 +109,12 @@ struct expression *fsp_make_call(struct expression parts)
     refuse_implicit_declaration(&parts);
     parts.type = is_function ? callee->base->base : &fsp_unknown;
     const struct parameter *parameter = is_function ? callee->base->parameters : NULL;
-    for (const struct expression *each = parts.arguments; each && parameter; each = each->next) {
-        fsp_check_conversion(parameter->type, each);
-        parameter = parameter->next;
+    for (const struct expression *each = parts.arguments; each; each = each->next) {
+        if (parameter)
+            fsp_check_conversion(parameter->type, each);
+        else
+            check_untyped_argument(parts.left, each);
+        parameter = parameter ? parameter->next : NULL;
     }
     return fsp_make(parts);
 }

@@ -117,6 +117,13 @@ static inline bool points_to_shared(const struct expression *expression)
     return is_pointer_to_shared(expression->type) || is_shared_array(expression->type);
 }
 
+/* Of a shared lvalue. A volatile or atomic access needs no more than what a strict one does. */
+static inline bool is_strict(const struct expression *lvalue)
+{
+    const unsigned flags = qualifiers_of(lvalue->type).flags;
+    return (flags & (STRICT | VOLATILE | ATOMIC)) || (!(flags & RELAXED) && lvalue->at->is_strict);
+}
+
 static inline bool is_bit_field(const struct expression *expression)
 {
     expression = bare(expression);

@@ -154,6 +154,7 @@ static const char *loop_over_own_part(const struct loop *loop, const struct step
 /* `for (start; ...) body` becomes `{ start; between for (; ...) body }`. */
 static void hoist_start(const struct loop *loop, const char *between)
 {
+    fsp_drop_loop_hints(loop->keyword);
     fsp_rewrite((struct range){loop->keyword, loop->start.end}, "{ @ %s for (;", loop->start,
                 between);
     fsp_insert_after(loop->body.end - 1, "}");

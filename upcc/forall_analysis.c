@@ -20,8 +20,8 @@ bool fsp_same_tokens(const struct expression *one, const struct expression *othe
 
 static bool is_plain_read(const struct expression *lvalue)
 {
-    const unsigned flags = qualifiers_of(lvalue->type).flags;
-    return !(flags & (VOLATILE | ATOMIC | STRICT)) && !((flags & SHARED) && lvalue->at->is_strict);
+    return is_shared(lvalue->type) ? !is_strict(lvalue)
+                                   : !(qualifiers_of(lvalue->type).flags & (VOLATILE | ATOMIC));
 }
 
 /* Whether evaluating it has no effect, and does not involve the counter. */
@@ -204,7 +204,11 @@ static struct effects effects_of(const struct loop *loop)
             note_store(&effects, each->left);
         else if (each->kind == EXPRESSION_CALL && !is_mathematical(each->left))
             effects.private_memory = effects.shared_memory = true;
+        else if (is_shared(each->type) && is_strict(each))
+            effects.shared_memory = true; /* it lets other threads' writes show */
     }
+    for (const struct token *token = loop->body.begin; token < loop->body.end; token++)
+        effects.shared_memory |= fsp_token_is(token, "upc_fence");
     return effects;
 }
 

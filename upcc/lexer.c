@@ -132,7 +132,7 @@ static char *end_of_word(char *at)
 
 static char *end_of_number(char *at)
 {
-    while (is_word_part(*at) || *at == '.' ||
+    while (is_word_part(*at) || *at == '.' || (*at == '\'' && is_word_part(at[1])) ||
            ((*at == '+' || *at == '-') && strchr("eEpP", at[-1])))
         at++;
     return at;
@@ -203,11 +203,13 @@ static void track_braces(struct lexer *lexer, const struct token *token)
         lexer->next.is_strict = restore(&lexer->strictness, lexer->next.is_strict);
 }
 
-/* `shared int` and `shared [2] int` can only be UPC. */
+/* `shared int`, `shared [2] int`, MYTHREAD and the upc_ keywords can only be UPC. */
 static bool proves_upc(struct token *token)
 {
-    if (token->kind != TOKEN_IDENTIFIER || strcmp(token->text, "shared") != 0)
+    if (token->kind != TOKEN_IDENTIFIER || !token->name->is_upc_keyword)
         return false;
+    if (strcmp(token->text, "shared") != 0)
+        return !fsp_is_among(token->text, "THREADS relaxed strict");
     const struct token *next = fsp_token_is(token + 1, "[") ? fsp_closer_of(token + 1) : token;
     if (next->kind == TOKEN_END || (++next)->kind != TOKEN_IDENTIFIER)
         return false;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "upcc/arena.h"
 #include "upcc/expression.h"
 #include "upcc/translate.h"
 
@@ -115,6 +116,17 @@ static void read_character_constant(struct expression *literal, const char *text
     literal->is_constant = true;
 }
 
+/* 1'000 */
+static const char *without_separators(const char *number)
+{
+    char *digits = fsp_copy_text(number, strlen(number)), *end = digits;
+    for (; *number; number++)
+        if (*number != '\'')
+            *end++ = *number;
+    *end = '\0';
+    return digits;
+}
+
 struct expression *fsp_make_literal(struct token *token)
 {
     struct expression literal = {.kind = EXPRESSION_LITERAL, .range = range_of(token), .at = token};
@@ -122,9 +134,9 @@ struct expression *fsp_make_literal(struct token *token)
     if (token->kind == TOKEN_CHARACTER)
         read_character_constant(&literal, text);
     else if (strpbrk(text, strncasecmp(text, "0x", 2) == 0 ? ".pP" : ".eE"))
-        read_real(&literal, text);
+        read_real(&literal, without_separators(text));
     else
-        read_integer(&literal, text);
+        read_integer(&literal, without_separators(text));
     return fsp_make(literal);
 }
 

@@ -39,5 +39,6 @@ upcc_upcc_SOURCES = \
 	upcc/driver/arguments.c upcc/driver/arguments.h \
 	upcc/driver/main.c \
 	upcc/driver/steps.c upcc/driver/steps.h \
-	upcc/driver/units.c upcc/driver/units.h
+	upcc/driver/units.c upcc/driver/units.h \
+	upcc/driver/words.c upcc/driver/words.h
 upcc_upcc_LDADD = upcc/libtranslator.la libfsp.la

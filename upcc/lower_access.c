@@ -21,13 +21,6 @@ struct access {
     const char *read, *write;
 };
 
-/* A volatile access must really happen each time, and a strict one does. */
-static bool is_strict(const struct expression *lvalue)
-{
-    const unsigned flags = qualifiers_of(lvalue->type).flags;
-    return (flags & (STRICT | VOLATILE)) || (!(flags & RELAXED) && lvalue->at->is_strict);
-}
-
 long fsp_units_per_block(const struct type *type)
 {
     const struct extent count = fsp_element_count(type);
@@ -60,8 +53,11 @@ static const struct expression *enclosing(const struct expression *lvalue)
     return is_inside ? lvalue->left : NULL;
 }
 
+/* Whether plain C can access this shared lvalue. */
 static bool is_own(const struct expression *lvalue)
 {
+    if (is_strict(lvalue))
+        return false;
     for (; lvalue; lvalue = enclosing(lvalue))
         if (lvalue->kind == EXPRESSION_SUBSCRIPT && own_element(lvalue))
             return true;
@@ -87,18 +83,21 @@ static bool lower_to_plain_lvalue(const struct expression *lvalue)
 {
     if (!is_shared(lvalue->type))
         fsp_lower_value(lvalue);
-    else if (!is_strict(lvalue) && is_own(lvalue))
+    else if (is_own(lvalue))
         lower_own(lvalue);
     else
         return false;
     return true;
 }
 
+/* To a pointer-to-shared, which may be a member of a packed structure. */
 static struct access plain_access(const struct expression *lvalue)
 {
     const char *pointer = fsp_fresh_name("pointer");
+    const char *qualifier = lvalue->type->qualifiers.flags & VOLATILE ? "volatile" : "";
     return (struct access){.range = lvalue->range,
-                           .before = fsp_format("__auto_type %s = &(", pointer),
+                           .before = fsp_format("%s farspan_upc_packed_pointer *%s = (%s void *)&(",
+                                                qualifier, pointer, qualifier),
                            .after = ");",
                            .value = fsp_format("(*%s)", pointer),
                            .read = "",
@@ -147,11 +146,24 @@ static const char *result_of(const struct expression *lvalue, const char *value)
     return is_bit_field(lvalue) ? fsp_format("+%s", value) : value;
 }
 
+/* As in `void f(double a[N][N])`, where C allows no statement expression. */
+static void lower_read_outside_a_body(const struct expression *lvalue)
+{
+    const struct type *type = fsp_unqualified(lvalue->type);
+    if (type->kind != TYPE_INTEGER || type->size > fsp_long.size || is_bit_field(lvalue))
+        fsp_error(lvalue->at, "this shared object can be read only in a function's body");
+    fsp_lower_address(lvalue);
+    fsp_rewrite(lvalue->range, "((%s)farspan_upc_read_integer(@, sizeof(%s)))", fsp_spell(type),
+                lvalue->range, fsp_spell(type));
+}
+
 void fsp_lower_read(const struct expression *lvalue)
 {
     if (lvalue->type->kind == TYPE_VOID) {
         fsp_lower_address(lvalue);
         fsp_rewrite(lvalue->range, "((void)@)", lvalue->range);
+    } else if (!fsp_context.body.begin) {
+        lower_read_outside_a_body(lvalue);
     } else if (!lower_to_plain_lvalue(lvalue)) {
         const struct access access = shared_access(lvalue);
         fsp_rewrite(lvalue->range, "(__extension__({ %s@%s %s %s; }))", access.before, access.range,
@@ -179,6 +191,32 @@ static bool lower_large_copy(const struct expression *target, const struct expre
     return true;
 }
 
+static bool may_hold_compound_literal(struct range range)
+{
+    for (const struct token *token = range.begin + 1; token < range.end; token++)
+        if (fsp_token_is(token, "{") && fsp_token_is(token - 1, ")"))
+            return true;
+    return false;
+}
+
+/* An assignment whose value may point into a compound literal. That literal would not outlive a
+ * statement expression. */
+static bool lower_lasting_store(const struct expression *assignment, bool is_discarded)
+{
+    const struct expression *target = assignment->left, *source = assignment->right;
+    const struct type *type = assignment->type;
+    if (!is_shared(target->type) || is_own(target) || !may_hold_compound_literal(source->range) ||
+        (type->kind != TYPE_POINTER && (!type->record || source->type->record != type->record)))
+        return false;
+    const char *name = fsp_spell(type);
+    fsp_lower_address(target);
+    fsp_lower_as(type, source);
+    fsp_rewrite(assignment->range, "(%sfarspan_upc_store(@, (%s[1]){@}, sizeof(%s), %s))",
+                is_discarded ? "(void)" : fsp_format("*(%s *)", name), target->range, name,
+                source->range, name, is_strict(target) ? "1" : "0");
+    return true;
+}
+
 /* The statement that changes `value` by `operand`, as the update's operator says. */
 static const char *change(const struct expression *update, const char *value, const char *operand)
 {
@@ -195,9 +233,10 @@ static void lower_step(const struct expression *step, struct access access)
     const bool is_postfix = step->at != step->range.begin;
     const char *result = result_of(step->left, access.value), *declare = "", *keep = "";
     if (is_postfix) {
-        result = fsp_fresh_name("old");
-        declare = fsp_format("%s %s;", fsp_spell(step->type), result);
-        keep = fsp_format("%s = %s;", result, access.value);
+        const char *old = fsp_fresh_name("old");
+        declare = fsp_format("__typeof__(%s) %s;", result, old);
+        keep = fsp_format("%s = %s;", old, result);
+        result = old;
     }
     fsp_rewrite(step->range, "(__extension__({ %s@%s %s %s %s %s %s %s; }))", access.before,
                 access.range, access.after, declare, access.read, keep,
@@ -225,6 +264,8 @@ void fsp_lower_update(const struct expression *update, bool is_discarded)
     const struct expression *target = update->left, *source = update->right;
     const bool is_simple = fsp_token_is(update->at, "=");
     if (is_simple && is_discarded && lower_large_copy(target, source, update->range))
+        return;
+    if (is_simple && lower_lasting_store(update, is_discarded))
         return;
     if (source)
         fsp_lower_as(is_simple ? update->type : &fsp_unknown, source);

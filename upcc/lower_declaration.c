@@ -45,6 +45,21 @@ static const char *spell_base(const struct specifiers *specifiers, const struct 
     return fsp_format("__typeof__(*((void)sizeof(%s *), (%s *)0))", alias->name->text, text);
 }
 
+/* The attributes among the dropped tokens stay, in parentheses so that no neighbour gets them. */
+static void trim(const struct declarator *declarator)
+{
+    const struct range kept = declarator->kept;
+    const char *attributes = "";
+    for (struct token *token = declarator->range.begin; token < kept.begin; token++)
+        if (fsp_token_is(token, "attribute"))
+            attributes = fsp_format("%s%s", attributes,
+                                    fsp_text_of((struct range){token, fsp_closer_of(token) + 1}));
+    fsp_drop((struct range){declarator->range.begin, kept.begin});
+    fsp_drop((struct range){kept.end, declarator->range.end});
+    if (*attributes && declarator->name)
+        fsp_rewrite(kept, "(%s @)", attributes, kept);
+}
+
 bool fsp_lower_declaration(const struct specifiers *specifiers, struct declarator *declarators)
 {
     const char *current = ""; /* the base of the declaration under way; "" is the one as written */
@@ -54,10 +69,8 @@ bool fsp_lower_declaration(const struct specifiers *specifiers, struct declarato
             fsp_holds_pointer_to_shared(each->type))
             fsp_drop(range_of(specifiers->storage)); /* its updates take its address */
         const char *base = each->base ? spell_base(specifiers, each->base) : "";
-        if (each->base) {
-            fsp_drop((struct range){each->range.begin, each->kept.begin});
-            fsp_drop((struct range){each->kept.end, each->range.end});
-        }
+        if (each->base)
+            trim(each);
         if (!previous && each->base) {
             replace_type(specifiers, base);
         } else if (previous && (previous->sequel || strcmp(base, current) != 0)) {

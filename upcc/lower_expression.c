@@ -135,8 +135,6 @@ static void lower_size(const struct expression *size)
             fsp_lower_value(size->left);
         return;
     }
-    if (!is_shared(type) && !size->left)
-        return;
     const char *element = fsp_spell(ultimate_element(type)), *result;
     if (fsp_token_is(size->at, "_Alignof"))
         result = fsp_format("__alignof__(%s)", element);

@@ -7,9 +7,9 @@
 #include "upcc/lower.h"
 #include "upcc/spell.h"
 
-/* The linker gathers each kind of record into an array. */
-#define RECORD(kind, section)                                                         \
-    "static struct farspan_upc_" kind " %s __attribute__((__used__, __aligned__(8), " \
+/* The linker gathers each kind of record into an array, which --gc-sections must leave alone. */
+#define RECORD(kind, section)                                                                     \
+    "static struct farspan_upc_" kind " %s __attribute__((__used__, __retain__, __aligned__(8), " \
     "__section__(\"farspan_upc_" section "\")))"
 
 /* An address constant: an object, and the initializers of the farspan_upc_steps from its start. */

@@ -57,6 +57,19 @@ static _Noreturn void refuse_conversion(const struct token *at, const struct typ
     fsp_error(at, "cannot convert '%s' to '%s'%s", fsp_describe(source), fsp_describe(target), why);
 }
 
+/* The libraries take `shared void *`, and nothing is accessed through that. */
+static void check_qualifiers(const struct token *at, const struct type *target,
+                             const struct type *source)
+{
+    const unsigned lost = qualifiers_of(source->base).flags & ~qualifiers_of(target->base).flags;
+    if (lost & (is_generic(target) ? CONST : CONST | VOLATILE | STRICT))
+        fsp_warning(at, "converting '%s' to '%s' discards '%s'", fsp_describe(source),
+                    fsp_describe(target),
+                    lost & CONST    ? "const"
+                    : lost & STRICT ? "strict"
+                                    : "volatile");
+}
+
 void fsp_check_conversion(const struct type *target, const struct expression *source)
 {
     if (!target->has_upc && !source->type->has_upc)
@@ -72,10 +85,8 @@ void fsp_check_conversion(const struct type *target, const struct expression *so
     if (target->kind != TYPE_POINTER || type->kind != TYPE_POINTER)
         return;
     check_referenced_types(at, target, type, false);
-    const unsigned lost = qualifiers_of(type->base).flags & ~qualifiers_of(target->base).flags;
-    if (is_pointer_to_shared(target) && (lost & CONST))
-        fsp_warning(at, "converting '%s' to '%s' discards 'const'", fsp_describe(type),
-                    fsp_describe(target));
+    if (is_pointer_to_shared(target))
+        check_qualifiers(at, target, type);
 }
 
 static bool adds_shared_below_the_top(const struct type *target, const struct type *source)
@@ -238,6 +249,10 @@ static void require_modifiable(const struct token *at, const struct expression *
 struct expression *fsp_make_assignment(struct expression parts)
 {
     require_modifiable(parts.at, parts.left);
+    if (is_shared(parts.left->type) && (parts.left->type->qualifiers.flags & ATOMIC) &&
+        !fsp_token_is(parts.at, "="))
+        fsp_error(parts.at, "'%s' would not be atomic on shared data; use <upc_atomic.h>",
+                  parts.at->text);
     parts.type = value_type(parts.left);
     if (!parts.right)
         require_complete_referent(parts.at, parts.type);

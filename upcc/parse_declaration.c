@@ -99,6 +99,11 @@ static void parse_inferred_initializer(struct symbol *symbol)
 /* init-declarator: declarator [= initializer] */
 static void finish_declarator(const struct specifiers *specifiers, struct declarator *declarator)
 {
+    /* Macros such as max(a, b) keep an operand's value in `typeof(a) copy`. */
+    if (specifiers->copies_sharing && declarator->type == specifiers->type &&
+        declarator->type->kind != TYPE_ARRAY && !is_static(specifiers) &&
+        !has_storage(specifiers, "typedef"))
+        declarator->type = fsp_without(declarator->type, SHARED);
     struct symbol *symbol = declare(specifiers, declarator);
     const bool is_object = symbol->kind == SYMBOL_OBJECT;
     struct initializer initializer = {0};

@@ -289,6 +289,9 @@ struct declarator *fsp_parse_declarator(const struct specifiers *specifiers, enu
     declarator->end = fsp_next;
 
     declarator->type = fsp_apply_attributes(declarator->type, declarator->attributes);
+    if (is_pointer_to_shared(ultimate_element(declarator->type)) &&
+        (qualifiers_of(declarator->type).flags & RESTRICT))
+        declarator->base = declarator->type; /* spelled without it, as a structure must be */
     for (; step; step = step->next) {
         apply(declarator, step);
         if (step->kind == TYPE_FUNCTION && step->next) /* a prototype's lengths mean nothing */

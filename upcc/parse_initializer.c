@@ -1,5 +1,7 @@
 /* Initializers. It follows designators and omitted braces as C does, because what a value becomes
  * depends on whether it lands on a pointer-to-shared. */
+#include <string.h>
+
 #include "upcc/arena.h"
 #include "upcc/diagnostics.h"
 #include "upcc/edit.h"
@@ -21,7 +23,9 @@ struct place {
 struct filling {
     struct initializer result;
     bool is_static;
-    long length; /* how far it reaches in the outermost dimension */
+    bool is_designated;
+    bool is_lost; /* it had an index that only the C compiler can evaluate */
+    long length;  /* how far it reaches in the outermost dimension */
 };
 
 static bool is_aggregate(const struct type *type)
@@ -68,13 +72,14 @@ static void advance(struct place *place)
             place->aggregate->record->is_union ? NULL : initializable(place->member->next);
 }
 
-static const char *path_to(const struct token *at, const struct place *place)
+/* Null if the place is in a range. */
+static const char *path_to(const struct place *place)
 {
     if (!place)
         return "";
-    if (place->is_range)
-        fsp_error(at, "a range of static elements cannot be set to the address of shared data");
-    const char *outer = path_to(at, place->outer);
+    const char *outer = place->is_range ? NULL : path_to(place->outer);
+    if (!outer)
+        return NULL;
     if (!place->member)
         return fsp_format("%s[%ld]", outer, place->index);
     return place->member->name ? fsp_format("%s.%s", outer, place->member->name->text) : outer;
@@ -92,11 +97,39 @@ static void note_reach(struct filling *filling, const struct place *place)
     }
 }
 
+/* A designator can lead back to what has been set, and then the later value counts. */
+static void forget_addresses(struct filling *filling, const struct place *place)
+{
+    const char *path = filling->is_designated && filling->result.addresses ? path_to(place) : NULL;
+    const size_t length = path ? strlen(path) : 0;
+    for (struct late_address **link = &filling->result.addresses; length && *link;) {
+        if (strncmp((*link)->path, path, length) == 0 && strchr(".[", (*link)->path[length]))
+            *link = (*link)->next;
+        else
+            link = &(*link)->next;
+    }
+}
+
+static void note_address(struct filling *filling, const struct place *place,
+                         const struct type *type, const struct expression *value)
+{
+    const char *path = path_to(place);
+    if (!path || filling->is_lost)
+        fsp_error(value->at, "the address of shared data can initialize only one static element, "
+                             "whose index is an integer constant expression");
+    filling->result.addresses =
+        NEW(struct late_address, path, value, type, filling->result.addresses);
+}
+
 static void set_value(struct filling *filling, const struct place *place, const struct type *type,
                       const struct expression *value)
 {
-    if (type->kind == TYPE_ARRAY && bare(value)->kind == EXPRESSION_STRING)
+    if (type->kind == TYPE_ARRAY && bare(value)->kind == EXPRESSION_STRING) {
+        if (type->extent->kind == EXTENT_PER_THREAD)
+            filling->result.threads_length =
+                FSP_MAX(filling->result.threads_length, value->type->extent->length);
         return;
+    }
     fsp_check_conversion(type, value);
     if (!filling->is_static || !is_pointer_to_shared(type)) {
         if (filling->is_static && value->has_upc && !value->is_constant &&
@@ -106,9 +139,9 @@ static void set_value(struct filling *filling, const struct place *place, const 
         fsp_lower_as(type, value);
         return;
     }
+    forget_addresses(filling, place);
     if (!value->is_constant)
-        filling->result.addresses = NEW(struct late_address, path_to(value->at, place), value, type,
-                                        filling->result.addresses);
+        note_address(filling, place, type, value);
     /* Where braces were omitted, a `{` would be taken for an outer aggregate's. */
     fsp_rewrite(value->range, "%s{0, 0, 0}",
                 place && place->is_unbraced ? "__extension__(" POINTER_TO_SHARED ")" : "");
@@ -139,7 +172,7 @@ static struct place *designate_member(struct place *place, const struct token *n
 }
 
 /* [ constant-expression [... constant-expression] ] */
-static void designate_element(struct place *place)
+static void designate_element(struct filling *filling, struct place *place)
 {
     const struct expression *index = fsp_parse_constant();
     if ((place->is_range = fsp_accept("...")))
@@ -150,11 +183,13 @@ static void designate_element(struct place *place)
     if ((unsigned long)index->value >> 48)
         fsp_error(index->at, "the designated index is outside the array");
     place->index = index->value;
+    filling->is_lost |= !is_integer_constant(index);
 }
 
 /* designation: (. name | [ index ]) {. name | [ index ]} [=] | name : */
-static struct place *parse_designation(struct place *place)
+static struct place *parse_designation(struct filling *filling, struct place *place)
 {
+    filling->is_designated = true;
     if (fsp_next->kind == TOKEN_IDENTIFIER) {
         fsp_next += 2;
         return designate_member(place, fsp_next - 2);
@@ -163,9 +198,9 @@ static struct place *parse_designation(struct place *place)
     if (fsp_token_is(fsp_next++, "."))
         place = designate_member(place, fsp_expect_identifier());
     else
-        designate_element(place);
+        designate_element(filling, place);
     if (fsp_sees(". ["))
-        return parse_designation(enter(type_at(place), place));
+        return parse_designation(filling, enter(type_at(place), place));
     fsp_accept("=");
     return place;
 }
@@ -218,6 +253,7 @@ static void parse_braces(struct filling *filling, const struct type *type, struc
         return;
     }
     struct place *const top = enter(type, outer), *place = top;
+    forget_addresses(filling, outer);
     if (sees_zero_in_braces()) { /* it suits every type as it stands */
         note_reach(filling, top);
         fsp_next += 3;
@@ -231,7 +267,7 @@ static void parse_braces(struct filling *filling, const struct type *type, struc
     while (!fsp_accept("}")) {
         if (fsp_sees(". [") ||
             (fsp_next->kind == TOKEN_IDENTIFIER && fsp_token_is(fsp_next + 1, ":")))
-            place = parse_designation(top);
+            place = parse_designation(filling, top);
         place = parse_item(filling, place);
         note_reach(filling, place);
         for (advance(place); place != top && is_full(place); advance(place))
@@ -251,11 +287,14 @@ struct initializer fsp_parse_initializer(const struct type *type, bool is_static
     } else {
         const struct expression *value = fsp_parse_assignment();
         if (type->kind == TYPE_ARRAY && value->type->kind == TYPE_ARRAY)
-            filling.length = filling.result.threads_length = value->type->extent->length;
+            filling.length = value->type->extent->length;
         set_value(&filling, NULL, type, value);
     }
     if (type->kind == TYPE_ARRAY && type->extent->kind == EXTENT_MISSING)
-        filling.result.type = fsp_array_of(type->base, (struct extent){.length = filling.length});
+        filling.result.type = fsp_array_of(
+            type->base, (struct extent){.kind = filling.is_lost ? EXTENT_VARIABLE : EXTENT_FIXED,
+                                        .length = filling.length,
+                                        .variable = ""});
     filling.result.range.end = fsp_next;
     return filling.result;
 }

@@ -129,6 +129,7 @@ static bool parse_type_specifier(struct specifiers *specifiers, struct tally *ta
     } else if (has_type(tally)) {
         fsp_error(at, "the declaration has two types; is a ';' missing before it?");
     } else if (fsp_accept("typeof _Atomic")) {
+        specifiers->copies_sharing = fsp_sees("(") && !fsp_starts_specifiers(fsp_next + 1);
         tally->named = parse_typeof(at);
     } else if (fsp_accept("__auto_type")) {
         specifiers->is_inferred = true;
@@ -197,6 +198,7 @@ struct specifiers fsp_parse_specifiers(void)
         fsp_error(fsp_next - 1, "'%s' is a keyword in UPC, so it cannot be a name",
                   fsp_next[-1].text);
     specifiers.range.end = fsp_next;
+    specifiers.copies_sharing &= !(qualifiers.flags & SHARED);
     specifiers.type =
         fsp_qualify(specifiers.range.begin,
                     fsp_apply_attributes(type_of(&tally), specifiers.attributes), qualifiers);

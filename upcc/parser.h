@@ -67,7 +67,8 @@ struct specifiers {
     struct token *storage; /* typedef, extern, static, auto or register */
     struct attributes attributes;
     bool is_thread_local;
-    bool is_inferred; /* __auto_type */
+    bool is_inferred;    /* __auto_type */
+    bool copies_sharing; /* `shared` comes only from the expression in a typeof */
 };
 
 bool fsp_starts_specifiers(const struct token *token);

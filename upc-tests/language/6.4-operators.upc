@@ -58,6 +58,17 @@ static void on_private_pointers_in_shared_memory(void)
     CHECK(functions[NEXT_THREAD](4) == 8 && texts[NEXT_THREAD][1] == 'c');
 }
 
+static void a_compound_literal_outlives_the_assignment(void)
+{
+    static int *shared pointers[THREADS];
+    static strict shared struct holder { int *pointer; } holders[THREADS];
+    pointers[NEXT_THREAD] = (int[]){1, 2, 3};
+    CHECK((holders[NEXT_THREAD] = (struct holder){(int[]){4, 5, 6}}).pointer[0] == 4);
+    holders[NEXT_THREAD] = (struct holder){(int[]){4, 5, 6}};
+    volatile int later[] = {7, 8, 9};
+    CHECK(pointers[NEXT_THREAD][1] == 2 && holders[NEXT_THREAD].pointer[1] == 5 && later[1] == 8);
+}
+
 int main(void)
 {
     RUN(on_char);
@@ -68,5 +79,6 @@ int main(void)
     RUN(a_compound_assignment_converts_last);
     RUN(on_complex_numbers);
     RUN(on_private_pointers_in_shared_memory);
+    RUN(a_compound_literal_outlives_the_assignment);
     return passed();
 }

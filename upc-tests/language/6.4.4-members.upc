@@ -57,6 +57,7 @@ static void a_bit_field_leaves_its_neighbours_alone(void)
     fields[NEXT_THREAD].flag = &nodes[0];
     fields[MYTHREAD].neighbour = 'n';
     CHECK(fields[NEXT_THREAD].low++ == 5 && (fields[NEXT_THREAD].low += 3) == 1);
+    CHECK(fields[NEXT_THREAD].low++ - 2 < 0 && fields[NEXT_THREAD].low-- == 2);
     upc_barrier;
     CHECK(fields[MYTHREAD].low - 2 < 0 && fields[NEXT_THREAD].middle == -5);
     CHECK(fields[0].wide == 1UL << 39 && fields[0].neighbour == 'n' && fields[0].flag);

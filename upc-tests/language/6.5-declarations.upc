@@ -94,11 +94,27 @@ shared [*] int uneven[10];
 _Static_assert(upc_blocksizeof(uneven) == (10 + THREADS - 1) / THREADS, "");
 #endif
 
+typedef shared [] int *reference;
+
+shared int order = 3;
+
+static int last_of(reference restrict from, int square[order][order])
+{
+    restrict reference again = from;
+    return *again + square[order - 1][order - 1];
+}
+
+static void parameters_may_be_restricted_or_have_a_shared_length(void)
+{
+    CHECK(last_of((reference)&order, (int[3][3]){[2][2] = 4}) == 7);
+}
+
 int main(void)
 {
     RUN(declarators_share_their_specifiers);
     RUN(layouts_apply_through_typedefs);
     RUN(inner_names_do_not_change_outer_types);
     RUN(rows_may_have_a_variable_length);
+    RUN(parameters_may_be_restricted_or_have_a_shared_length);
     return passed();
 }

@@ -57,10 +57,22 @@ static void omitted_braces_count_a_pointer_as_one_value(void)
     CHECK((struct link){.target = numbers}.target == (shared [3] int *){numbers});
 }
 
+#pragma GCC diagnostic ignored "-Woverride-init"
+shared char names[2][4 * THREADS] = {"abc", "def"};
+shared [3] int *overridden[] = {numbers, numbers, [0] = numbers + 1, NULL};
+struct link replaced[] = {[0].target = numbers, [0] = {.weight = 1}};
+
+static void strings_fill_rows_and_the_last_value_counts(void)
+{
+    CHECK(names[0][2] == 'c' && names[1][2] == 'f');
+    CHECK(overridden[0] == numbers + 1 && !overridden[1] && !replaced[0].target);
+}
+
 int main(void)
 {
     RUN(arrays_get_their_values);
     RUN(addresses_are_constants);
     RUN(omitted_braces_count_a_pointer_as_one_value);
+    RUN(strings_fill_rows_and_the_last_value_counts);
     return passed();
 }

@@ -143,6 +143,37 @@ static void the_body_may_hold_labels_and_statics(void)
         CHECK(!"the else belongs to the if");
 }
 
+static void a_loop_may_have_hints_and_types_in_its_clauses(void)
+{
+#pragma GCC unroll 2
+    upc_forall (size_t i = 0; i < THREADS * sizeof(shared int *); i++; i)
+        cyclic[i] = -1;
+    CHECK(cyclic[MYTHREAD] == -1);
+}
+
+static void return_from_a_loop(void)
+{
+    upc_forall (int i = 0; i < count; i++; &cyclic[i])
+        if ((cyclic[i] = i) >= THREADS)
+            return;
+}
+
+/* The specification leaves it undefined, but programs do it. */
+static void leaving_a_loop_early_does_not_nest_the_next(void)
+{
+    int iterations = 0;
+    return_from_a_loop();
+    upc_forall (int i = 0; i < count; i++; i)
+        if (cyclic[i] >= THREADS)
+            break;
+    upc_forall (int i = 0; i < count; i++; i * 1)
+        goto out;
+out:
+    upc_forall (int i = 0; i < count; i++; i)
+        iterations++;
+    CHECK(iterations == PER_THREAD);
+}
+
 int main(void)
 {
     count = PER_THREAD * THREADS;
@@ -154,5 +185,7 @@ int main(void)
     RUN(only_the_outermost_affinity_counts);
     RUN(every_thread_evaluates_every_clause);
     RUN(the_body_may_hold_labels_and_statics);
+    RUN(a_loop_may_have_hints_and_types_in_its_clauses);
+    RUN(leaving_a_loop_early_does_not_nest_the_next);
     return passed();
 }

@@ -90,9 +90,53 @@ static void vectors_can_be_shared(void)
     CHECK(_mm_cvtss_f32(vectors[NEXT_THREAD]) == 4);
 }
 
+#define LARGER(a, b) ({ __typeof__(a) left = (a), right = (b); left > right ? left : right; })
+
+static void a_macro_may_copy_a_shared_operand(void)
+{
+    CHECK(LARGER(array[0], 3) == 3 && LARGER(array[1], -3) == 0);
+}
+
+static int cleanups;
+
+static void count_cleanup(shared int **pointer)
+{
+    cleanups += *pointer == NULL;
+}
+
+static shared void *__attribute__((noinline)) nothing(void)
+{
+    return NULL;
+}
+
+static void an_attribute_stays_with_its_declarator(void)
+{
+    {
+        shared int *__attribute__((cleanup(count_cleanup))) first = NULL, *second = nothing(),
+            __attribute__((cleanup(count_cleanup))) *third = second;
+    }
+    CHECK(cleanups == 2);
+}
+
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wpacked-not-aligned"
+#endif
+static void a_pointer_may_be_packed(void)
+{
+    static struct __attribute__((packed, aligned(16))) {
+        char before;
+        shared [2] int *pointer;
+    } holder = {.pointer = array};
+    holder.pointer += 2;
+    CHECK(holder.pointer-- == array + 2 && holder.pointer == array + 1);
+}
+
 int main(void)
 {
     RUN(extensions_see_shared_types);
     RUN(vectors_can_be_shared);
+    RUN(a_macro_may_copy_a_shared_operand);
+    RUN(an_attribute_stays_with_its_declarator);
+    RUN(a_pointer_may_be_packed);
     return passed();
 }

@@ -1,4 +1,5 @@
 /* Constraints on expressions (6.4). */
+#include <stdio.h>
 struct incomplete;
 struct bits { int field : 3; };
 int private, *local;
@@ -9,6 +10,8 @@ shared struct incomplete *opaque;
 shared struct bits bits;
 const shared int constant;
 shared int *const fixed;
+strict shared int flag;
+shared _Atomic int counter;
 
 /* 6.4.1 */
 int n = upc_localsizeof(private);            // error: needs a shared type
@@ -52,11 +55,14 @@ void f(void) { cyclic = &private; }          // error: never becomes a pointer-t
 void f(void) { local = cyclic; }             // error: without a cast
 void *f(void) { return generic; }            // error: without a cast
 void g(int *); void f(void) { g(&scalar); }  // error: without a cast
+void f(void) { scanf("%d", &scalar); }       // warning: cannot use a pointer-to-shared
 void f(void) { private = cyclic; }           // error: cannot convert
 void f(void) { cyclic = blocked; }           // error: different block sizes
 shared [2] int **p = &cyclic;                // warning: incompatible
 shared long *p = &scalar;                    // warning: incompatible
 shared int *p = &constant;                   // warning: discards 'const'
+shared int *p = &flag;                       // warning: discards 'strict'
+void f(void) { counter++; }                  // error: would not be atomic
 void f(void) { constant = 1; }               // error: read-only
 void f(void) { fixed = cyclic; }             // error: read-only
 

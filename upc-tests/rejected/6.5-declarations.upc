@@ -15,6 +15,7 @@ int *shared [2] shared [] x;                 // error: more than one block size
 void f(void) { shared int x; }               // error: storage is automatic
 void f(void) { int *shared x; }              // error: storage is automatic
 void f(void) { per_thread x; }               // error: storage is automatic
+void f(void) { shared __typeof__(scalar) x; } // error: storage is automatic
 void f(shared int x);                        // error: storage is automatic
 void f(int x[shared 2]);                     // error: expected|automatic
 void f(void) { (shared int){1}; }            // error: compound literal
@@ -60,3 +61,7 @@ int x = scalar;                              // error: must be constant
 shared int *x = pointer;                     // error: address of static shared data
 shared int *x = &scalar + variable;          // error: address of static shared data
 int *x = (int *)&scalar;                     // error: constant
+int x = scalar + 1;                          // error: not constant
+shared int *x[] = {[0 ... 1] = &scalar};     // error: only one static element
+shared int *x[] = {[__builtin_ctz(8)] = &scalar}; // error: only one static element
+int t[] = {[__builtin_ctz(8)] = 1}; shared [] int x[sizeof t]; // error: length must be constant

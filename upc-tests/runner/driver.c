@@ -70,6 +70,29 @@ Test(driver, it_stops_where_it_is_told_to)
     assert_success(run("upcc -c -x upc - -o piped.o < main.upc && test -s piped.o"));
 }
 
+Test(driver, arguments_may_come_from_files)
+{
+    write_file("my options", "-T 2\r\n'-DFIRST=4 + 4' @files\n");
+    write_file("files", "\"main.upc\" data.c -o my\\ app");
+    assert_success(run(UPCC " '@my options'"));
+    cr_assert_str_eq(assert_success(run("upcrun -n 2 './my app'"))->out, "2\n");
+    assert_one_error(run("upcc -c main.upc @absent"), "cannot read absent");
+    assert_one_error(run("echo @loop >loop && upcc @loop"), "does one name itself");
+}
+
+Test(driver, initializers_survive_the_linkers_garbage_collection)
+{
+    assert_success(run(UPCC " -DFIRST=8 main.upc data.c -Wl,--gc-sections,-z,start-stop-gc"));
+    cr_assert_str_eq(assert_success(run("./a.out"))->out, "2\n");
+}
+
+Test(driver, numbers_may_have_separators)
+{
+    write_file("new.upc", "shared [1'0] int a[1'0 * THREADS];\n"
+                          "_Static_assert(upc_blocksizeof(a) == 10);\n");
+    assert_success(run("upcc -std=c2x -c new.upc"));
+}
+
 Test(driver, plain_c_can_be_part_of_a_program)
 {
     write_file("plain.c", "int shared = 1, strict;\n");
@@ -97,8 +120,9 @@ Test(driver, a_system_header_may_use_upcs_keywords_as_names)
     assert_success(run("mkdir system"));
     write_file("system/c.h", "void set(int strict); struct s { int shared, relaxed[2]; };\n");
     write_file("system/u.h", "extern shared [2] int everywhere[2 * THREADS];\n");
+    write_file("system/b.h", "static inline void meet(void) { upc_barrier THREADS; }\n");
     write_file("user.upc",
-               "#include <c.h>\n#include <u.h>\n"
+               "#include <b.h>\n#include <c.h>\n#include <u.h>\n"
                "int f(struct s *s) { return s->shared + upc_blocksizeof(everywhere); }\n");
     assert_success(run("upcc -isystem system -c user.upc"));
 }
@@ -118,6 +142,27 @@ Test(driver, messages_and_debuggers_see_the_users_lines)
     cr_assert_eq(count_of(said, "warning:"), 2, "%s", said);
     assert_success(run("readelf --debug-dump=info lines.o | grep -m1 DW_AT_name | grep lines"));
     assert_success(run("objdump -dlr lines.o | grep -B99 farspan_upc_barrier | grep 'upc:7'"));
+}
+
+/* The body of this upc_forall is translated twice, and `twice` is called from the first copy. */
+Test(driver, gdb_stops_at_and_lists_the_users_lines)
+{
+    write_file("loop.upc", "shared int a[4 * THREADS];\n"
+                           "static int twice(int n) { return 2 * n; }\n"
+                           "int main(void) {\n"
+                           "    upc_forall (int i = 0; i < 4 * THREADS; i++; &a[i])\n"
+                           "        a[i] = twice(i);\n"
+                           "    upc_barrier; }\n");
+    assert_success(run("upcc -g loop.upc"));
+    const char *said =
+        assert_success(run("gdb -nx -batch -ex 'break loop.upc:5 if i == 3' -ex run -ex 'print a' "
+                           "-ex step -ex backtrace -ex 'break 6' -ex continue ./a.out"))
+            ->out;
+    cr_assert(matches(said, "main \\(\\) at loop.upc:5\n5\t +a\\[i\\] = twice\\(i\\);"), "%s",
+              said);
+    cr_assert(strstr(said, "= {0, 2, 4, 0}") && strstr(said, "twice (n=3) at loop.upc:2"), "%s",
+              said);
+    cr_assert(matches(said, "at loop.upc:6\n6\t +upc_barrier;"), "%s", said);
 }
 
 Test(driver, own_elements_are_reached_without_the_library)

@@ -1,12 +1,11 @@
 /* Reads the command line. An option that upcc does not know is the C compiler's. */
 #include "upcc/driver/arguments.h"
 
-#include <stdarg.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/units.h"
 #include "upcc/arena.h"
+#include "upcc/driver/steps.h"
 
 /* Options whose value may be the next argument. */
 #define PREPROCESSOR_VALUES                                                            \
@@ -19,42 +18,15 @@
 #define LINKER_FLAGS "-static -static-pie -pie -no-pie -rdynamic -s -r -nostdlib -nostartfiles"
 
 /* They would give C other sizes than the translator works with. */
-#define REFUSED_FLAGS "-m32 -mx32 -m16 -fpack-struct -fshort-wchar -mms-bitfields -fms-extensions"
-
-void fsp_give_up(const char *format, ...)
-{
-    va_list values;
-    va_start(values, format);
-    fputs("upcc: ", stderr);
-    vfprintf(stderr, format, values);
-    fputc('\n', stderr);
-    va_end(values);
-    exit(EXIT_FAILURE);
-}
-
-void fsp_words_add(struct words *words, const char *word)
-{
-    if (words->count + 1 >= words->capacity) {
-        words->capacity = 2 * words->capacity + 16;
-        const char **list = fsp_arena_allocate(words->capacity * sizeof *list);
-        for (size_t i = 0; i < words->count; i++)
-            list[i] = words->list[i];
-        words->list = list;
-    }
-    words->list[words->count++] = word;
-}
-
-void fsp_words_add_list(struct words *words, const char *const *more)
-{
-    for (; more && *more; more++)
-        fsp_words_add(words, *more);
-}
+#define REFUSED_FLAGS                                                              \
+    "-m32 -mx32 -m16 -mlong-double-64 -mms-bitfields -fpack-struct -fshort-wchar " \
+    "-fms-extensions -fplan9-extensions"
 
 struct reader {
     struct request request;
     struct input **last;
     const char *language;
-    char **next; /* argument */
+    const char **next; /* argument */
 };
 
 static bool starts_with(const char *text, const char *start)
@@ -152,9 +124,10 @@ static void note_dialect(struct dialect *dialect, const char *option)
     }
     if (fsp_is_among(option, "-Werror -Wno-error"))
         dialect->warnings_are_errors = strcmp(option, "-Werror") == 0;
-    if (fsp_is_among(option, "-funsigned-char -fsigned-char"))
-        dialect->has_unsigned_char = strcmp(option, "-funsigned-char") == 0;
-    dialect->has_short_enums |= strcmp(option, "-fshort-enums") == 0;
+    if (fsp_is_among(option, "-funsigned-char -fno-signed-char -fsigned-char -fno-unsigned-char"))
+        dialect->has_unsigned_char = fsp_is_among(option, "-funsigned-char -fno-signed-char");
+    if (fsp_is_among(option, "-fshort-enums -fno-short-enums"))
+        dialect->has_short_enums = strcmp(option, "-fshort-enums") == 0;
     dialect->hides_warnings |= strcmp(option, "-w") == 0;
     if (fsp_is_among(option, REFUSED_FLAGS) || starts_with(option, "-fpack-struct="))
         fsp_give_up("%s changes how data is laid out, which upcc does not support", option);
@@ -196,8 +169,6 @@ static void read_compiler_option(struct reader *reader, const char *option)
         words = &request->for_preprocessor;
     }
     request->chooses_optimization |= is_joined(option, "-O -g");
-    request->chooses_vectorization |= starts_with(option, "-fvect-cost-model");
-    request->chooses_linkage |= fsp_is_among(option, "-fcommon -fno-common");
     note_dialect(&request->dialect, option);
     fsp_words_add(words, option);
     if (value)
@@ -206,7 +177,11 @@ static void read_compiler_option(struct reader *reader, const char *option)
 
 struct request fsp_read_arguments(int argc, char **argv)
 {
-    struct reader reader = {.request.goal = GOAL_PROGRAM, .next = argv + (argc > 0)};
+    struct words words = {0};
+    fsp_words_add(&words, "upcc");
+    for (int i = 1; i < argc; i++)
+        fsp_words_add_expanded(&words, argv[i]);
+    struct reader reader = {.request.goal = GOAL_PROGRAM, .next = words.list + 1};
     reader.last = &reader.request.inputs;
     while (*reader.next) {
         const char *argument = *reader.next++;

@@ -1,21 +1,8 @@
 /* upcc's command line, sorted by the step of the work that each argument is for. */
 #pragma once
 
-#include "base/compiler.h"
+#include "upcc/driver/words.h"
 #include "upcc/translate.h"
-
-/* A command's words, in order. */
-struct words {
-    const char **list; /* ends with a null pointer */
-    size_t count, capacity;
-};
-
-void fsp_words_add(struct words *words, const char *word);
-
-/* `more` ends with a null pointer, or is one. */
-void fsp_words_add_list(struct words *words, const char *const *more);
-
-#define ADD(command, ...) fsp_words_add_list(command, (const char *const[]){__VA_ARGS__, NULL})
 
 /* Where the work stops. Of several, the earliest wins. */
 enum goal {
@@ -49,13 +36,9 @@ struct request {
     struct words for_listing; /* they change the preprocessor's output, so they go only with -E */
     bool writes_dependencies, names_dependency_file, names_dependency_target;
     bool chooses_optimization; /* with -O, or with -g */
-    bool chooses_vectorization, chooses_linkage;
     bool is_verbose, wants_help, wants_version;
     struct dialect dialect;
 };
 
 /* A mistake ends the process. */
 struct request fsp_read_arguments(int argc, char **argv);
-
-/* Says "upcc: ...", and ends the process with status 1. */
-FSP_PRINTF(1, 2) _Noreturn void fsp_give_up(const char *format, ...);

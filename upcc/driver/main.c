@@ -6,6 +6,7 @@
 
 #include "config.h"
 #include "upcc/arena.h"
+#include "upcc/driver/arguments.h"
 #include "upcc/driver/steps.h"
 #include "upcc/driver/units.h"
 
@@ -18,6 +19,7 @@ static const char help[] =
     "  -E         Only preprocess\n"
     "  --emit-c   Stop at the C that the UPC is translated to\n"
     "  -x LANG    Read the next files as `upc`, as plain `c`, or by their names (`none`)\n"
+    "  @FILE      Read more arguments from FILE\n"
     "  -v         Show the commands that are run\n"
     "  --version  Show the version\n"
     "  --help     Show this help\n\n"
@@ -25,11 +27,16 @@ static const char help[] =
     "command in FARSPAN_CC. Without -O or -g, upcc adds -O2.\n"
     "Run the program with `upcrun -n N PROGRAM`.\n";
 
+/* The newest compilers start from C23, whose keywords the translator does not know. */
+#define STANDARD "-std=gnu17"
+
 static struct request request;
 
-static struct words compiler_command(void)
+/* `defaults` come before the user's options, which override them. */
+static struct words compiler_command(const char *const *defaults)
 {
     struct words command = fsp_compiler_command();
+    fsp_words_add_list(&command, defaults);
     if (!request.chooses_optimization)
         ADD(&command, "-O2");
     fsp_words_add_list(&command, request.for_all.list);
@@ -73,7 +80,7 @@ static bool compiler_is_gcc(void)
 static struct words preprocessor_command(const struct input *input)
 {
     const long threads = request.dialect.static_threads;
-    struct words command = compiler_command();
+    struct words command = compiler_command(LIST(STANDARD));
     ADD(&command, "-E", "-D__UPC__=1", "-D__UPC_VERSION__=201311L", "-D__FARSPAN_UPC__=1",
         "-D__UPC_ATOMIC__=1", "-D__UPC_CASTABLE__=1", "-D__UPC_COLLECTIVE__=1", "-D__UPC_IO__=1",
         "-D__UPC_NB__=1", "-D__UPC_TICK__=1",
@@ -123,20 +130,18 @@ static void compile_upc(const struct input *input, const char *output)
     }
     const char *translated = fsp_temporary_path("c.i");
     fsp_translate_file(preprocessed, prologue(), translated);
-    command = compiler_command();
-    if (!request.chooses_linkage) /* UPC programs often have `shared int x;` in a header */
-        ADD(&command, "-fcommon");
-    if (!compiler_is_gcc())
-        ADD(&command, "-Qunused-arguments"); /* oshcc's -I, with nothing left to preprocess */
-    else if (!request.chooses_vectorization)
-        ADD(&command, "-fvect-cost-model=dynamic"); /* or -O2 vectorizes no upc_forall */
+    /* UPC programs often have `shared int x;` in a header. By itself, gcc's -O2 vectorizes no
+     * upc_forall, and clang objects to oshcc's -I when nothing is left to preprocess. */
+    command = compiler_command(
+        LIST(STANDARD, "-fcommon",
+             compiler_is_gcc() ? "-fvect-cost-model=dynamic" : "-Qunused-arguments"));
     ADD(&command, stopping_option(), translated);
     run_to(&command, output);
 }
 
 static void compile_other(const struct input *input, const char *output)
 {
-    struct words command = compiler_command();
+    struct words command = compiler_command(NULL);
     fsp_words_add_list(&command, request.for_preprocessor.list);
     fsp_words_add_list(&command, request.for_dependencies.list);
     fsp_words_add_list(&command, request.for_listing.list);
@@ -185,7 +190,7 @@ static void check_request(void)
 
 static void build(void)
 {
-    struct words link = compiler_command();
+    struct words link = compiler_command(NULL);
     for (const struct input *input = request.inputs; input; input = input->next) {
         const char *result = input->text;
         if (input->kind != INPUT_FOR_LINKER) {

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,6 +13,7 @@
 #include <unistd.h>
 
 #include "upcc/arena.h"
+#include "upcc/translate.h"
 
 struct temporary {
     const char *path;
@@ -21,6 +23,17 @@ struct temporary {
 static const char *folder;
 static struct temporary *volatile temporaries;
 static volatile pid_t child;
+
+void fsp_give_up(const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    fputs("upcc: ", stderr);
+    vfprintf(stderr, format, values);
+    fputc('\n', stderr);
+    va_end(values);
+    exit(EXIT_FAILURE);
+}
 
 static void remove_temporaries(void)
 {
@@ -106,6 +119,8 @@ char *fsp_read_file(const char *path, size_t *length)
     FILE *file = fopen(path, "re");
     if (!file || fstat(fileno(file), &status) != 0)
         fsp_give_up("cannot read %s: %m", path);
+    if (!S_ISREG(status.st_mode))
+        fsp_give_up("cannot read %s: it is not an ordinary file", path);
     char *text = fsp_arena_allocate((size_t)status.st_size + 1);
     *length = fread(text, 1, (size_t)status.st_size, file);
     if (ferror(file))

@@ -2,7 +2,13 @@
  * why, and ends the process with its status. */
 #pragma once
 
-#include "upcc/driver/arguments.h"
+#include <stdbool.h>
+
+#include "base/compiler.h"
+#include "upcc/driver/words.h"
+
+/* Says "upcc: ...", and ends the process with status 1. */
+FSP_PRINTF(1, 2) _Noreturn void fsp_give_up(const char *format, ...);
 
 /* A command that starts with oshcc, which finds the C compiler and Farspan's headers and library.
  */
