@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "runtime/checkpoint/image/io.h"
 #define PREFIX "checkpoint-"
 #define PARTIAL_SUFFIX ".partial"
 #define IMAGE_PREFIX "rank-"
@@ -289,7 +290,7 @@ static enum fsp_status write_manifest(const char *folder, const struct fsp_manif
     const struct fsp_path path = path_of(folder, manifest->sequence, FSP_PARTIAL, MANIFEST);
     struct fsp_manifest_text text;
     fsp_manifest_format(manifest, &text);
-    const int fd = open(path.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    const int fd = fsp_open_unnoted(path.text, O_WRONLY | O_CREAT | O_EXCL);
     const enum fsp_status status = fd >= 0 && write_durably(fd, text.bytes, text.length)
                                        ? FSP_OK
                                        : fsp_fail(FSP_FAILED, "cannot write %s: %m", path.text);

@@ -15,6 +15,7 @@
 
 #include "base/clock.h"
 #include "base/settings.h"
+#include "runtime/checkpoint/image/io.h"
 
 #define LOCK_FILE "%s/farspan.lock"
 #define PATIENCE (5 * FSP_SECOND)
@@ -98,7 +99,7 @@ int fsp_owner_visit(const char *folder, int access)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, LOCK_FILE, folder);
-    return open(path, access | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, S_IRUSR | S_IWUSR);
+    return fsp_open_unnoted(path, access | O_NOFOLLOW | O_NONBLOCK);
 }
 
 bool fsp_owner_exists(int lock)

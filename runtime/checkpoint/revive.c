@@ -72,5 +72,7 @@ void fsp_revive(struct fsp_tenancy *tenancy, uint64_t sequence, char *const *env
     const struct fsp_tally tied = fsp_ties_restore();
     fsp_checkpoint_require(&tied, "restart");
     step(fsp_image_rewind_files(tenancy->folder.text));
+    fsp_image_retake_locks();
+    fsp_bootstrap_barrier(); /* or a rank that was waiting for a lock could win it */
     fsp_ending_withhold_output(false);
 }

@@ -162,6 +162,56 @@ Test(commands, moved_inputs_are_named_and_can_be_mapped)
     assert_success(run("FARSPAN_MAP_PATH=a=c:b=d farspan restart ck"));
 }
 
+Test(commands, a_file_that_one_rank_appends_to_is_no_changed_input_to_another)
+{
+    assert_success(run("oshrun -np 3 --checkpoint-dir ck " JOB " follows_a_log"));
+    assert_success(run("farspan restart ck"));
+    cr_assert_str_eq(run("cat log")->out, "ab");
+    assert_one_error(run("printf xb >log && farspan restart ck"), "rank 0: .*/log has changed");
+}
+
+Test(commands, a_rank_that_waits_for_a_file_lock_does_not_win_it_at_a_restart)
+{
+    stop_job(start_job("-np 3 " JOB " queues_for_a_lock"));
+    for (int i = 0; i < 5; i++) {
+        const struct command *job = finish_job(restart_job(""));
+        cr_assert(!strstr(job->err, "is lost"), "%s", job->err);
+    }
+}
+
+Test(commands, the_standard_streams_attach_to_the_restarts_launcher)
+{
+    assert_success(
+        run("echo old | oshrun -np 2 --checkpoint-dir ck " JOB " echoes_after_a_restart"));
+    const struct command *job = assert_success(run("echo new | farspan restart ck"));
+    cr_assert(matches(job->out, "^new$") && matches(job->err, "^new$"), "%s", job->err);
+}
+
+Test(commands, the_program_and_its_farspan_may_be_gone)
+{
+    assert_success(run("mkdir old && cp -a '" STAGE "'/bin '" STAGE "'/lib* " JOB " old"));
+    stop_job(start_job("-np 2 env LD_LIBRARY_PATH=$PWD/old/lib old/job storm"));
+    assert_success(run("grep -q /old/lib/libfarspan ck/*/rank-0.image && rm -r old"));
+    stop_job(restart_job("--transport iwarp"));
+    finish_storm(restart_job(""), 2);
+}
+
+static long peak_kibibytes(pid_t process)
+{
+    return atol(assert_success(run("sed -n s/VmHWM://p /proc/%d/status", process))->out);
+}
+
+Test(commands, a_checkpoint_needs_under_64_mib_of_memory)
+{
+    struct command *job = start_job("-np 1 " JOB " idle 96");
+    const long before = peak_kibibytes(rank_process(job, 0));
+    checkpoint();
+    checkpoint();
+    cr_assert_gt(before, 96 * 1024);
+    cr_assert_lt(peak_kibibytes(rank_process(job, 0)) - before, 64 * 1024);
+    finish_job(job);
+}
+
 Test(commands, inspect_shows_the_command_as_text)
 {
     assert_success(run("oshrun -np 2 --checkpoint-dir ck " JOB " calls 1 \"it's\" '' "

@@ -79,6 +79,47 @@ Test(faults, a_job_that_cannot_save_does_not_stop)
     fail_every_write("farspan checkpoint ck --stop", 1);
 }
 
+/* Looking for a translation allocates, which could wait for ever on a frozen thread's lock. */
+Test(faults, a_failed_save_looks_for_no_translation)
+{
+    struct command *job = start(
+        "LC_ALL=C.UTF-8 LANGUAGE=de exec oshrun -np 2 --checkpoint-dir ck " JOB " has_a_locale");
+    await_output(job, "ready");
+    if (strstr(job->out, "Input/output error")) {
+        finish_job(job);
+        cr_skip_test("libc has no German messages here; they are in libc-l10n");
+    }
+    struct strike first_write = {BLOW_ERROR, CALLS_ON_FOLDER, 1, true};
+    assert_one_error(run_and_strike("farspan checkpoint ck", job, 1, &first_write),
+                     "rank 1: cannot write .*: Input/output error");
+    finish_job(job);
+}
+
+/* A host that fails loses what has not been synced, which SIGKILL cannot show. */
+Test(faults, every_piece_is_synced_before_the_rename_and_the_folder_after)
+{
+    if (run("strace -o /dev/null true")->status != 0)
+        cr_skip_test("strace is missing, or not allowed");
+    assert_success(run("strace -fyo trace -e trace=fsync,fdatasync,/rename "
+                       "oshrun -np 2 --checkpoint-dir ck " JOB " calls 1"));
+    const char *trace = run("cat trace")->out;
+    const char *commit = strstr(trace, "checkpoint-000001\"");
+    cr_assert(commit && strstr(commit, "/ck>"), "%s", trace);
+    const char *pieces[] = {"/rank-0.image>", "/rank-1.image>", "/manifest>", ".partial>"};
+    for (size_t i = 0; i < sizeof pieces / sizeof *pieces; i++)
+        cr_assert(strstr(trace, pieces[i]) && !strstr(commit, pieces[i]), "%s", trace);
+}
+
+Test(faults, a_refusal_leaves_the_earlier_checkpoints)
+{
+    struct command *job = start_job("-np 2 --checkpoint-keep 1 " JOB " opens_a_socket_later");
+    for (int request = 0; request < 2; request++)
+        assert_one_error(run("farspan checkpoint ck"), "rank 1: .*socket");
+    cr_assert_str_eq(whole_checkpoints(), "1");
+    finish_job(job);
+    finish_job(restart_job(""));
+}
+
 Test(faults, a_full_disk_fails_only_that_checkpoint)
 {
     if (run("mkdir ck && unshare -rm mount -t tmpfs tmpfs ck")->status != 0)

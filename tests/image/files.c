@@ -57,6 +57,64 @@ Test(files, a_closed_log_that_was_rewritten_is_not_cut)
     cr_assert_str_eq(run("cat data/closed")->out, "something else\n4\n5\n6\n");
 }
 
+Test(files, a_rotated_log_is_named_and_nothing_is_lost)
+{
+    const char *ways[] = {"a open", "w open", "w+ open", "a closed", "w closed", "w locked"};
+    for (size_t i = 0; i < FSP_COUNT_OF(ways); i++) {
+        assert_continued(run("rm -f 0.img log*; " SUBJECT "rotated_log %s", ways[i]));
+        assert_restart_fails("0.img", 1, "the output file .*/log has been renamed log.1 since");
+        assert_restarted(run("mv log.1 log && " TOOL "restart 0.img"));
+        cr_assert_str_eq(run("cat log.1 log")->out, SIX_LINES "7\n8\n9\n");
+    }
+}
+
+Test(files, a_replaced_log_is_refused_unless_a_map_names_it)
+{
+    assert_continued(run(SUBJECT "rotated_log w open && mv log.1 data"));
+    assert_restart_fails("0.img", 1, "the output file .*/log has been replaced.*--map-path");
+    assert_restart_fails("0.img .=.", 1, "has been replaced");
+    assert_restarted(run(TOOL "restart 0.img log=log"));
+}
+
+Test(files, a_log_that_was_emptied_and_has_grown_again_is_refused)
+{
+    assert_continued(run(SUBJECT "logs && seq 10 20 >data/appended"));
+    assert_restart_fails("0.img", 1, "the output file .*/data/appended has been replaced");
+}
+
+Test(files, outputs_may_be_copied_or_updated_in_place)
+{
+    round_trip("status_files");
+    assert_continued(run("rm 0.img && " SUBJECT "logs && cp -r data copy && rm -r data"));
+    assert_restarted(run("mv copy data && " TOOL "restart 0.img"));
+    cr_assert_str_eq(run("cd data; cat appended written closed")->out,
+                     SIX_LINES SIX_LINES SIX_LINES);
+}
+
+Test(files, a_log_that_was_only_created_is_cut)
+{
+    round_trip("created_logs");
+    cr_assert_str_eq(run("cat headed empty new last")->out, "1\n2\n2\n2\n1\n2\n");
+}
+
+Test(files, an_input_that_the_program_made_is_rewound_and_still_checked)
+{
+    round_trip("reads_what_it_wrote");
+    assert_success(run("echo 7 >own"));
+    assert_restart_fails("0.img", 1, "the input file .*/own has changed");
+}
+
+Test(files, the_programs_own_open_of_a_streams_file_is_not_the_stream)
+{
+    const char *ways[] = {"", "with_the_stream_closed"};
+    for (size_t i = 0; i < FSP_COUNT_OF(ways); i++) {
+        assert_continued(run(
+            "rm -f 0.img; " SUBJECT "opens_its_streams_files %s <data/input 2>errors", ways[i]));
+        cr_assert_str_empty(assert_restarted(run("echo new | " TOOL "restart 0.img"))->err);
+        cr_assert_str_eq(run("cat errors")->out, "own\nown\n");
+    }
+}
+
 Test(files, nothing_is_cut_unless_it_can_be_kept)
 {
     assert_continued(run(SUBJECT "logs && head -c 9000000 /dev/zero >>data/appended"));
@@ -80,6 +138,8 @@ Test(files, a_missing_or_changed_input_is_named)
     run("printf 0123456780 >data/input && touch -r was data/input");
     assert_restart_fails("0.img", 1, "the input file .*/data/input has changed");
     assert_one_error(run(TOOL "check 0.img"), "the input file .*/data/input has changed");
+    run("printf 0123456789more >data/input");
+    assert_restart_fails("0.img", 1, "the input file .*/data/input has changed");
     run("rm data/input");
     assert_restart_fails("0.img", 1, "the input file .*/data/input is missing");
     assert_restarted(run("cp was data/input && " TOOL "restart 0.img"));

@@ -1,5 +1,6 @@
 /* A process comes back whole: memory, threads, signals and time. */
 #include <stdlib.h>
+#include <sys/platform/x86.h>
 
 #include "tests/image/runner.h"
 
@@ -148,4 +149,17 @@ Test(process, a_lesser_cpu_is_refused_unless_the_job_was_prepared)
         run("%s FARSPAN_UNUSED_CPU_FEATURES='popcnt, SSE4_1' " TOOL "restart 0.img", lesser));
     assert_continued(run("rm 0.img; %s " SUBJECT "nothing", lesser));
     assert_restarted(run("%s " TOOL "restart 0.img", lesser));
+}
+
+/* Such an image does not ask for AVX2, so the library must not use it either. */
+Test(process, reductions_do_without_a_feature_that_is_hidden_from_glibc)
+{
+    if (!CPU_FEATURE_ACTIVE(AVX2))
+        cr_skip_test("this CPU has no AVX2 to hide");
+    assert_success(run("cc -D_GNU_SOURCE -I'" SOURCE_DIR "' '" PROGRAMS "/reduction.c' '" BUILD_DIR
+                       "/.libs/libfsp.a'"));
+    const char *usual = assert_success(run("./a.out"))->out;
+    cr_assert_str_eq(run("./a.out")->out, usual);
+    cr_assert_str_neq(assert_success(run("GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX2 ./a.out"))->out,
+                      usual);
 }

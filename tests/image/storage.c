@@ -17,25 +17,59 @@ Test(storage, untouched_and_zero_pages_cost_nothing)
     cr_assert_lt(size_of("sparse.img"), size_of("0.img") + (long)FSP_MIB);
 }
 
+Test(storage, a_save_leaves_shared_anonymous_memory_sparse)
+{
+    round_trip("sparse_shared_memory");
+}
+
+static void assert_under_three_hundredths(int first, int last)
+{
+    const long full = size_of("0/img");
+    const long largest = atol(
+        assert_success(run("stat -c %%s $(seq -f %%g/img %d %d) | sort -n | tail -1", first, last))
+            ->out);
+    cr_assert(largest > 0 && largest < full * 3 / 100, "%ld bytes of %ld", largest, full);
+}
+
+/* Leaves in `moved` the image and the files that it lists. Returns how many it lists. */
+static int keep_only(int round)
+{
+    assert_success(run("mkdir moved && mv %d $(" TOOL "summarize %d/img | "
+                       "sed -n 's,^earlier ../\\(.*\\)/img,\\1,p') moved && rm -rf [0-9]*",
+                       round, round));
+    return count_of(run("ls moved")->out, "\n") - 1;
+}
+
 Test(storage, a_hundredth_of_the_pages_costs_under_three_hundredths)
 {
-    assert_continued(run(SUBJECT "slowly_changing_memory 19"));
-    const long full = size_of("0/img");
-    for (int i = 1; i < 19; i++) {
-        char path[32];
-        sprintf(path, "%d/img", i);
-        /* Once it would need too many files, an image takes over the pages of the smallest. */
-        cr_assert_lt(size_of(path), full * (i <= FSP_IMAGE_MOST_EARLIER ? 3 : 5) / 100,
-                     "%s has %ld bytes of %ld", path, size_of(path), full);
-    }
-    cr_assert_eq(count_of(run(TOOL "summarize 18/img")->out, "earlier ../"),
-                 FSP_IMAGE_MOST_EARLIER);
+    const int last = getenv("FSP_TEST_FULL") ? 400 : 33;
+    assert_continued(run(SUBJECT "slowly_changing_memory %d", last + 1));
+    assert_under_three_hundredths(1, last);
+    keep_only(last);
+    assert_restarted(run(TOOL "restart moved/%d/img", last));
+}
 
-    /* It needs the files that it lists and no others, wherever they move together. */
-    assert_success(run("mkdir moved && mv 18 $(" TOOL
-                       "summarize 18/img | cut -sd/ -f2 | grep '^[0-9]') moved"
-                       " && rm -r [0-9]*"));
-    assert_restarted(run(TOOL "restart moved/18/img"));
+Test(storage, so_it_does_when_an_image_would_need_too_many_files)
+{
+    const int last = FSP_IMAGE_MOST_EARLIER + 10;
+    assert_continued(run(SUBJECT "advancing_front 1000 $(yes 7 | head -%d)", last));
+    assert_under_three_hundredths(1, last);
+    cr_assert_eq(keep_only(last), FSP_IMAGE_MOST_EARLIER);
+    assert_restarted(run(TOOL "restart moved/%d/img", last));
+}
+
+Test(storage, so_it_does_when_the_files_are_mostly_out_of_date)
+{
+    assert_continued(run(SUBJECT "advancing_front $(yes 1000 | head -6) 10 10 10"));
+    assert_under_three_hundredths(6, 8);
+    assert_restarted(run(TOOL "restart 8/img"));
+}
+
+Test(storage, files_that_are_mostly_out_of_date_do_not_pile_up)
+{
+    assert_continued(run(SUBJECT "advancing_front $(yes 1000 | head -10)"));
+    cr_assert_leq(keep_only(9), 6);
+    assert_restarted(run(TOOL "restart moved/9/img"));
 }
 
 Test(storage, compression_shrinks_an_image_and_mixes_with_increments)

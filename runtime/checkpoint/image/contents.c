@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "runtime/checkpoint/image/io.h"
+#include "runtime/checkpoint/image/regions.h"
 
 /* The bits of an entry in /proc/PID/pagemap that mean "in memory" and "swapped". */
 #define TOUCHED (UINT64_C(3) << 62)
@@ -64,6 +65,40 @@ static enum fsp_status save_mapped(const struct saver *saver, uint64_t start, ui
     return FSP_OK;
 }
 
+/* The page map would miss what only a child has touched. mincore does not, but it takes a swapped
+ * page for a hole; such a page stays out until it is read, so asking afterwards is sound. */
+static enum fsp_status save_resident(const struct saver *saver, uint64_t start, uint64_t end)
+{
+    unsigned char resident[1 << 16];
+    while (start < end) {
+        const size_t count = FSP_MIN(sizeof resident, (end - start) / FSP_PAGE_SIZE);
+        if (mincore((void *)start, count * FSP_PAGE_SIZE, resident) != 0 ||
+            fsp_region_may_be_swapped(start))
+            return save_mapped(saver, start, end);
+        for (size_t first = 0, last = 0; first < count; first = ++last) {
+            while (last < count && resident[last] & 1)
+                last++;
+            FSP_TRY(
+                save_mapped(saver, start + first * FSP_PAGE_SIZE, start + last * FSP_PAGE_SIZE));
+        }
+        start += count * FSP_PAGE_SIZE;
+    }
+    return FSP_OK;
+}
+
+static enum fsp_status save_pages(const struct saver *saver, uint64_t start, uint64_t end,
+                                  enum fsp_region_source source)
+{
+    switch (source) {
+    case FSP_PAGES_TOUCHED:
+        return save_touched(saver, start, end);
+    case FSP_PAGES_SHARED:
+        return save_resident(saver, start, end);
+    default:
+        return save_mapped(saver, start, end);
+    }
+}
+
 static enum fsp_status save_region(const struct saver *saver,
                                    const struct fsp_region_record *region,
                                    enum fsp_region_source source)
@@ -72,10 +107,8 @@ static enum fsp_status save_region(const struct saver *saver,
     const bool hidden = !(region->protection & PROT_READ);
     if (hidden && mprotect(base, region->size, region->protection | PROT_READ) != 0)
         return fsp_fail(FSP_FAILED, "cannot read the protected memory at %p: %m", base);
-    const uint64_t end = region->start + region->size;
-    const enum fsp_status status = source == FSP_PAGES_TOUCHED
-                                       ? save_touched(saver, region->start, end)
-                                       : save_mapped(saver, region->start, end);
+    const enum fsp_status status =
+        save_pages(saver, region->start, region->start + region->size, source);
     if (hidden)
         mprotect(base, region->size, region->protection);
     return status;

@@ -18,6 +18,7 @@ enum {
 enum fsp_region_source {
     FSP_PAGES_NONE,
     FSP_PAGES_TOUCHED, /* anonymous memory, of which the rest is zeros */
+    FSP_PAGES_SHARED,  /* the same but shared, so that reading a hole would allocate it */
     FSP_PAGES_ALL,     /* a file's, which may end before the region does */
 };
 

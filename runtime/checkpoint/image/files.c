@@ -11,7 +11,6 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "runtime/checkpoint/image/appended.h"
 #include "runtime/checkpoint/image/fingerprint.h"
 #include "runtime/checkpoint/image/inherited.h"
 #include "runtime/checkpoint/image/io.h"
@@ -78,6 +77,7 @@ static enum fsp_status classify_regular(struct candidate *candidate)
     } else if (stat(path, &named) == 0 && named.st_ino == candidate->status.st_ino &&
                !strstr(path, "/.nfs")) { /* as NFS calls a file that is deleted but open */
         file->kind = is_writable(candidate->flags) ? FSP_FILE_OUTPUT : FSP_FILE_INPUT;
+        file->flags = candidate->flags & O_APPEND ? FSP_OUTPUT_APPENDED : 0;
     } else if (fsp_starts_with(path, "/memfd:")) {
         file->kind = FSP_FILE_MEMORY;
         *(strstr(path, DELETED) ?: path + strlen(path)) = '\0';
@@ -183,7 +183,9 @@ static enum fsp_status classify(struct candidate *candidate)
         candidate->file =
             (struct fsp_file_record){.kind = FSP_FILE_STREAM, .size = (uint64_t)stream};
         fsp_inherited_stream_is_at(stream, candidate->fd);
-    } else if (fsp_is_inherited_descriptor(candidate->fd, &candidate->status)) {
+    } else if (fsp_is_inherited_descriptor(candidate->fd, &candidate->status) ||
+               (S_ISREG(candidate->status.st_mode) && is_writable(candidate->flags) &&
+                fsp_is_inherited_output(&candidate->status))) {
         classify_inherited(candidate);
     } else {
         return classify_own(candidate);
@@ -208,7 +210,28 @@ static uint64_t fingerprint(const struct candidate *candidate)
     return result;
 }
 
+enum fsp_status fsp_files_add(struct fsp_description *description, struct fsp_file_record file,
+                              const char *path, int fd, uint32_t *index)
+{
+    if (description->process.file_count == FSP_MOST_FILES)
+        return fsp_fail(FSP_UNSUPPORTED, "cannot save more than %d files", FSP_MOST_FILES);
+    FSP_TRY(fsp_describe_text(description, path, &file.path));
+    *index = description->process.file_count++;
+    description->files[*index] = file;
+    description->file_descriptors[*index] = fd;
+    return FSP_OK;
+}
+
 /* A file that is both read and written is one output. */
+static void merge(struct fsp_file_record *known, const struct fsp_file_record *file)
+{
+    known->optional &= file->optional;
+    if (file->kind != FSP_FILE_OUTPUT)
+        return;
+    known->flags = known->kind == FSP_FILE_OUTPUT ? known->flags & file->flags : file->flags;
+    known->kind = FSP_FILE_OUTPUT;
+}
+
 static enum fsp_status add_file(struct fsp_description *description, struct candidate *candidate,
                                 uint32_t *index)
 {
@@ -219,9 +242,7 @@ static enum fsp_status add_file(struct fsp_description *description, struct cand
         file->inode = candidate->status.st_ino;
         *index = fsp_files_find(description, file->device, file->inode);
         if (*index != FSP_NO_FILE) {
-            description->files[*index].optional &= file->optional;
-            if (file->kind == FSP_FILE_OUTPUT)
-                description->files[*index].kind = FSP_FILE_OUTPUT;
+            merge(&description->files[*index], file);
             return FSP_OK;
         }
         if (file->kind != FSP_FILE_PIPE)
@@ -232,58 +253,16 @@ static enum fsp_status add_file(struct fsp_description *description, struct cand
         file->detail = fingerprint(candidate);
     if (fsp_file_has_contents(file))
         description->expected_bytes += (uint64_t)candidate->status.st_blocks * 512;
-
-    if (description->process.file_count == FSP_MOST_FILES)
-        return fsp_fail(FSP_UNSUPPORTED, "cannot save more than %d files", FSP_MOST_FILES);
-    FSP_TRY(fsp_describe_text(description, candidate->path, &file->path));
-    *index = description->process.file_count++;
-    description->files[*index] = *file;
-    description->file_descriptors[*index] = candidate->fd;
-    return FSP_OK;
-}
-
-static enum fsp_status add_named(struct fsp_description *description, const char *path,
-                                 const struct stat *status, struct fsp_file_record file,
-                                 uint32_t *index)
-{
-    struct candidate candidate = {.fd = -1, .status = *status, .file = file};
-    snprintf(candidate.path, sizeof candidate.path, "%s", path);
-    return add_file(description, &candidate, index);
+    return fsp_files_add(description, *file, candidate->path, candidate->fd, index);
 }
 
 enum fsp_status fsp_files_add_mapped(struct fsp_description *description, const char *path,
                                      const struct stat *status, bool writable, uint32_t *index)
 {
-    const struct fsp_file_record file = {.kind = writable ? FSP_FILE_OUTPUT : FSP_FILE_INPUT};
-    return add_named(description, path, status, file, index);
-}
-
-static bool is_open_but_omitted(const struct fsp_image_request *request, const struct stat *status)
-{
-    struct stat other;
-    for (size_t i = 0; i < request->omitted_count; i++)
-        if (fstat(request->omitted_descriptors[i], &other) == 0 && other.st_ino == status->st_ino &&
-            other.st_dev == status->st_dev)
-            return true;
-    return false;
-}
-
-static enum fsp_status add_closed_log(void *context, const char *path, const struct stat *status)
-{
-    struct fsp_writer *writer = context;
-    if (is_open_but_omitted(writer->request, status) || fsp_is_inherited_file(status))
-        return FSP_OK;
-    struct fsp_file_record file = {.kind = FSP_FILE_OUTPUT, .optional = true};
-    uint32_t index = fsp_files_find(&writer->description, status->st_dev, status->st_ino);
-    if (index == FSP_NO_FILE) {
-        const int fd = open(path, O_RDONLY | O_CLOEXEC);
-        if (fd < 0)
-            return FSP_OK;
-        fdatasync(fd);
-        file.detail = fsp_fingerprint_of_end(fd, (uint64_t)status->st_size);
-        close(fd);
-    }
-    return add_named(&writer->description, path, status, file, &index);
+    struct candidate candidate = {
+        .fd = -1, .status = *status, .file.kind = writable ? FSP_FILE_OUTPUT : FSP_FILE_INPUT};
+    snprintf(candidate.path, sizeof candidate.path, "%s", path);
+    return add_file(description, &candidate, index);
 }
 
 /* Descriptors that share an offset share their flags too. kcmp would need more than it is given
@@ -407,6 +386,5 @@ enum fsp_status fsp_files_describe(struct fsp_writer *writer)
     fsp_inherited_prune();
     fsp_locks_forget();
     FSP_TRY(fsp_each_number(FSP_DESCRIPTOR_FOLDER, describe_descriptor, writer));
-    FSP_TRY(fsp_each_appended_file(add_closed_log, writer));
     return describe_working_directory(&writer->description);
 }

@@ -27,32 +27,33 @@ uint64_t fsp_fingerprint(int fd, uint64_t size)
     for (uint64_t i = 0; i < taken; i++) {
         const uint64_t index = i ? i * (all - 1) / (taken - 1) : 0;
         const size_t got = fsp_read_at(fd, sample, sizeof sample, index * SAMPLE_SIZE);
-        fingerprint = XXH3_64bits_withSeed(sample, got, fingerprint);
+        fingerprint =
+            XXH3_64bits_withSeed(sample, FSP_MIN(got, size - index * SAMPLE_SIZE), fingerprint);
     }
     return fingerprint;
 }
 
-uint64_t fsp_fingerprint_of_end(int fd, uint64_t size)
+bool fsp_fingerprint_end(int fd, uint64_t size, uint64_t *fingerprint)
 {
     char end[4096];
     const size_t wanted = FSP_MIN(size, sizeof end);
-    return XXH3_64bits(end, fsp_read_at(fd, end, wanted, size - wanted));
+    if (fsp_read_at(fd, end, wanted, size - wanted) != wanted)
+        return false;
+    *fingerprint = XXH3_64bits(end, wanted);
+    return true;
 }
 
-static bool has_fingerprint(const struct fsp_file_record *file, const char *path,
-                            uint64_t (*take)(int fd, uint64_t size))
+bool fsp_has_fingerprint(const struct fsp_file_record *file, const char *path)
 {
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return false;
-    const bool same = take(fd, file->size) == file->detail;
+    uint64_t end;
+    const bool same = file->kind == FSP_FILE_INPUT
+                          ? fsp_fingerprint(fd, file->size) == file->detail
+                          : fsp_fingerprint_end(fd, file->size, &end) && end == file->detail;
     close(fd);
     return same;
-}
-
-bool fsp_log_has_only_grown(const struct fsp_file_record *file, const char *path)
-{
-    return has_fingerprint(file, path, fsp_fingerprint_of_end);
 }
 
 int64_t fsp_modification_time(const struct stat *status)
@@ -69,5 +70,5 @@ bool fsp_input_is_unchanged(const struct fsp_file_record *file, const char *path
     /* Samples would miss most writes to a large file, so they vouch only for a copy of one. */
     if (count_samples(file->size) > MOST_SAMPLES && status->st_ino == file->inode)
         return fsp_modification_time(status) == file->modified;
-    return has_fingerprint(file, path, fsp_fingerprint);
+    return fsp_has_fingerprint(file, path);
 }

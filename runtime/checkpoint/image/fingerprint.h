@@ -1,5 +1,4 @@
-/* Tells whether an input file still holds what it did, though it may have been copied or touched.
- */
+/* Tells whether a file still holds what it did, though it may have been copied or touched. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,9 +10,11 @@
 /* Covers all of a file of up to 64 MiB, and that much of a larger one. Does not allocate. */
 uint64_t fsp_fingerprint(int fd, uint64_t size);
 
-/* Covers the last few lines before `size`. */
-uint64_t fsp_fingerprint_of_end(int fd, uint64_t size);
-bool fsp_log_has_only_grown(const struct fsp_file_record *file, const char *path);
+/* Covers the last few lines before `size`. Fails if they cannot be read. */
+bool fsp_fingerprint_end(int fd, uint64_t size, uint64_t *fingerprint);
+
+/* Whether the file at `path` matches this input or output as far as its saved size. */
+bool fsp_has_fingerprint(const struct fsp_file_record *file, const char *path);
 
 int64_t fsp_modification_time(const struct stat *status);
 bool fsp_input_is_unchanged(const struct fsp_file_record *file, const char *path,

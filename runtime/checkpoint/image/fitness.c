@@ -1,6 +1,7 @@
 /* Refuses a restart by name before anything is loaded or changed. */
 #include "runtime/checkpoint/image/fitness.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,7 +38,9 @@ static const char *find_separator(const char *map)
     return strstr(map, "=/") ?: strchr(map, '=');
 }
 
-enum fsp_status fsp_path_map(const char *const *maps, const char *saved, char path[PATH_MAX])
+/* `by_name` says whether the OLD that applies is the whole path. */
+static enum fsp_status map_path(const char *const *maps, const char *saved, char path[PATH_MAX],
+                                bool *by_name)
 {
     const char *best = NULL;
     size_t best_length = 0;
@@ -62,7 +65,13 @@ enum fsp_status fsp_path_map(const char *const *maps, const char *saved, char pa
     const size_t room = PATH_MAX - strlen(path);
     if ((size_t)snprintf(path + strlen(path), room, "%s", rest) >= room)
         return fsp_fail(FSP_UNSUPPORTED, "the new path of %s is too long", saved);
+    *by_name = !saved[best_length];
     return FSP_OK;
+}
+
+enum fsp_status fsp_path_map(const char *const *maps, const char *saved, char path[PATH_MAX])
+{
+    return map_path(maps, saved, path, &(bool){false});
 }
 
 static enum fsp_status cannot_find(const char *what, const char *path)
@@ -72,10 +81,118 @@ static enum fsp_status cannot_find(const char *what, const char *path)
     return fsp_fail(FSP_UNSUPPORTED, "cannot use the %s %s: %m", what, path);
 }
 
+/* Calls `is_wanted` with the path of each file in the folder of `path`, and leaves in `found` the
+ * first that it wants. Unless `inode` is zero, only such files are offered. */
+static bool find_beside(const char *path, ino_t inode,
+                        bool (*is_wanted)(const void *context, const char *path),
+                        const void *context, char found[PATH_MAX])
+{
+    const int length = (int)(basename(path) - path);
+    snprintf(found, PATH_MAX, "%.*s.", length, path);
+    DIR *folder = opendir(found);
+    if (!folder)
+        return false;
+    bool wanted = false;
+    for (const struct dirent *entry; !wanted && (entry = readdir(folder));)
+        wanted = (!inode || entry->d_ino == inode) &&
+                 snprintf(found, PATH_MAX, "%.*s%s", length, path, entry->d_name) < PATH_MAX &&
+                 is_wanted(context, found);
+    closedir(folder);
+    return wanted;
+}
+
+struct input {
+    const struct fsp_file_record *file;
+    const char *saved_path;
+};
+
+static bool is_image_that_cuts(const void *context, const char *path)
+{
+    const struct input *input = context;
+    struct fsp_image image;
+    bool cuts = false;
+    if (fsp_image_open(&image, path) == FSP_OK)
+        for (uint32_t i = 0; i < image.process->file_count; i++)
+            cuts |= image.files[i].kind == FSP_FILE_OUTPUT &&
+                    image.files[i].size >= input->file->size &&
+                    strcmp(image.text + image.files[i].path, input->saved_path) == 0;
+    fsp_image_close(&image);
+    return cuts;
+}
+
+/* It may have grown, if it is the output of a process that was saved with this one. */
+static enum fsp_status check_input(const struct fsp_image *image,
+                                   const struct fsp_file_record *file, const char *path,
+                                   const struct stat *status)
+{
+    char writer[PATH_MAX];
+    if (fsp_input_is_unchanged(file, path, status) ||
+        ((uint64_t)status->st_size > file->size && fsp_has_fingerprint(file, path) &&
+         find_beside(image->path, 0, is_image_that_cuts,
+                     &(struct input){file, image->text + file->path}, writer)))
+        return FSP_OK;
+    return fsp_fail(FSP_UNSUPPORTED, "the input file %s has changed since the checkpoint", path);
+}
+
+static bool ends_as_saved(const struct fsp_file_record *file, const char *path)
+{
+    return !(file->optional || file->flags & FSP_OUTPUT_HAS_FINGERPRINT) ||
+           fsp_has_fingerprint(file, path);
+}
+
+/* A file that is not appended to may have been updated in place, which a restart lets stand. */
+static enum fsp_status check_output(const struct fsp_file_record *file, const char *path,
+                                    const struct stat *status, bool by_name)
+{
+    if ((uint64_t)status->st_size < file->size)
+        return fsp_fail(FSP_UNSUPPORTED,
+                        "the output file %s has shrunk since the checkpoint, from %lu bytes to %ld",
+                        path, file->size, status->st_size);
+    const bool in_place = status->st_ino == file->inode && !(file->flags & FSP_OUTPUT_APPENDED);
+    if (ends_as_saved(file, path) || (!file->optional && (in_place || by_name)))
+        return FSP_OK;
+    return fsp_fail(FSP_UNSUPPORTED,
+                    "the output file %s has been replaced since the checkpoint; put the old one "
+                    "back, or accept this one with --map-path FILE=FILE",
+                    path);
+}
+
+/* A closed file that was never appended to is no log: programs keep the last result by renaming it.
+ */
+static bool is_rotated_copy(const void *output, const char *path)
+{
+    const struct fsp_file_record *file = output;
+    struct stat status;
+    return stat(path, &status) == 0 && ends_as_saved(file, path) &&
+           (!file->optional || file->flags & FSP_OUTPUT_APPENDED ||
+            (uint64_t)status.st_size > file->size);
+}
+
+/* The program would rotate its log again, and the new one would overwrite the old. */
+static enum fsp_status check_not_renamed(const struct fsp_image *image,
+                                         const struct fsp_file_record *file,
+                                         const char *const *maps)
+{
+    char path[PATH_MAX];
+    char renamed[PATH_MAX];
+    bool by_name;
+    struct stat status;
+    FSP_TRY(map_path(maps, image->text + file->path, path, &by_name));
+    if (by_name || file->size == 0 || (stat(path, &status) == 0 && status.st_ino == file->inode) ||
+        (file->flags & FSP_OUTPUT_HAS_FINGERPRINT && fsp_has_fingerprint(file, path)) ||
+        !find_beside(path, file->inode, is_rotated_copy, file, renamed))
+        return FSP_OK;
+    return fsp_fail(FSP_UNSUPPORTED,
+                    "the output file %s has been renamed %s since the checkpoint; give it its old "
+                    "name again",
+                    path, basename(renamed));
+}
+
 enum fsp_status fsp_file_find(const struct fsp_image *image, const struct fsp_file_record *file,
                               const char *const *maps, char path[PATH_MAX])
 {
-    FSP_TRY(fsp_path_map(maps, image->text + file->path, path));
+    bool by_name;
+    FSP_TRY(map_path(maps, image->text + file->path, path, &by_name));
     struct stat status;
     if (file->kind == FSP_FILE_PATH)
         return stat(path, &status) == 0 ? FSP_OK : cannot_find("open file or folder", path);
@@ -86,16 +203,8 @@ enum fsp_status fsp_file_find(const struct fsp_image *image, const struct fsp_fi
         return cannot_find(what, path);
     if (!S_ISREG(status.st_mode))
         return fsp_fail(FSP_UNSUPPORTED, "the %s %s is no longer a file", what, path);
-    if (input && !fsp_input_is_unchanged(file, path, &status))
-        return fsp_fail(FSP_UNSUPPORTED, "the input file %s has changed since the checkpoint",
-                        path);
-    if ((uint64_t)status.st_size < file->size)
-        return fsp_fail(FSP_UNSUPPORTED,
-                        "the output file %s has shrunk since the checkpoint, from %lu bytes to %ld",
-                        path, file->size, status.st_size);
-    if (!input && file->optional && !fsp_log_has_only_grown(file, path))
-        return fsp_fail(FSP_UNSUPPORTED, "the log %s has been rewritten", path);
-    return FSP_OK;
+    return input ? check_input(image, file, path, &status)
+                 : check_output(file, path, &status, by_name);
 }
 
 static bool lists(const char *list, const char *name, size_t length)
@@ -135,8 +244,12 @@ enum fsp_status fsp_image_check_fitness(const struct fsp_image *image, const cha
     FSP_TRY(fsp_path_map(maps, image->text + image->process->folder, path));
     if (access(path, X_OK) != 0)
         return cannot_find("working directory", path);
-    for (uint32_t i = 0; i < image->process->file_count; i++)
-        if (image->files[i].kind <= FSP_FILE_PATH && !image->files[i].optional)
-            FSP_TRY(fsp_file_find(image, &image->files[i], maps, path));
+    for (const struct fsp_file_record *file = image->files;
+         file < image->files + image->process->file_count; file++) {
+        if (file->kind == FSP_FILE_OUTPUT)
+            FSP_TRY(check_not_renamed(image, file, maps));
+        if (file->kind <= FSP_FILE_PATH && !file->optional)
+            FSP_TRY(fsp_file_find(image, file, maps, path));
+    }
     return FSP_OK;
 }

@@ -91,13 +91,18 @@ enum fsp_file_kind {
     FSP_FILE_KINDS,
 };
 
+enum fsp_output_flag {
+    FSP_OUTPUT_HAS_FINGERPRINT = 1 << 0, /* an optional output always has one */
+    FSP_OUTPUT_APPENDED = 1 << 1,        /* it was written with O_APPEND */
+};
+
 struct fsp_file_record {
     uint32_t kind;
     uint32_t optional; /* a restart can do without it */
     uint32_t path;     /* text */
-    uint32_t unused;
+    uint32_t flags;    /* of an output */
     uint64_t size;
-    uint64_t detail;  /* a fingerprint of an input, or of the end of an optional output */
+    uint64_t detail;  /* a fingerprint of an input, or of the end of an output */
     int64_t modified; /* nanoseconds since 1970 */
     uint64_t device;
     uint64_t inode;

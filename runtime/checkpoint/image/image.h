@@ -6,12 +6,13 @@
  *     fsp_image_freeze           every other thread stops
  *     fsp_image_save             returns once here, and again after each restart
  *     fsp_image_rewind_files     only after a restart
+ *     fsp_image_retake_locks     likewise
  *     fsp_image_thaw
  *     fsp_image_finish
  *
  * Between freeze and thaw the caller must not allocate or take a lock: a frozen thread may hold it.
- * Processes that share a file or memory must all be frozen before any saves or rewinds, and must
- * all have done so before any thaws. */
+ * Processes that share a file or memory must all finish each step, from the freeze on, before any
+ * begins the next. Their images belong in one folder. */
 #pragma once
 
 #include <stdbool.h>
@@ -20,7 +21,8 @@
 #include "base/status.h"
 
 enum {
-    FSP_IMAGE_MOST_EARLIER = 15, /* files that one image can depend on */
+    /* Files that one image can depend on: so many that the smallest is always cheap to let go. */
+    FSP_IMAGE_MOST_EARLIER = 127,
     FSP_IMAGE_NAME_SIZE = 256,
 };
 
@@ -91,6 +93,9 @@ enum fsp_status fsp_image_save(struct fsp_image_outcome *outcome);
 /* Cuts the files that the process was writing back to their saved lengths. The cut bytes go to
  * new files in `folder` first, and a message says so. */
 enum fsp_status fsp_image_rewind_files(const char *folder);
+
+/* Takes the locks that the process held on files. A message names any that another now holds. */
+void fsp_image_retake_locks(void);
 
 /* Does nothing if nothing is frozen. */
 void fsp_image_thaw(void);

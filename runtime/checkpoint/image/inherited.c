@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@ struct descriptor {
     int access; /* -1 if closed */
     dev_t device;
     ino_t inode;
+    int mark; /* or -1, if it is not a regular file */
 };
 
 static struct descriptor streams[STDERR_FILENO + 1];
@@ -22,12 +24,26 @@ static size_t stray_count;
 static pid_t children[64];
 static size_t child_count;
 
+/* The program may open the same file itself. Copies of a descriptor share the signal for its I/O
+ * events and a fresh open has none, so naming the default one marks them and changes nothing else.
+ * Unlike flipping a flag, this is safe while other ranks do it to the same open file. A pipe or a
+ * terminal needs no mark: /dev/stdout is still the stream. */
+static int mark(int fd, const struct stat *status)
+{
+    if (!S_ISREG(status->st_mode))
+        return -1;
+    if (fcntl(fd, F_GETSIG) == 0)
+        fcntl(fd, F_SETSIG, SIGIO);
+    return fcntl(fd, F_GETSIG);
+}
+
 static struct descriptor identify(int fd)
 {
     struct stat status;
     if (fstat(fd, &status) != 0)
         return (struct descriptor){.number = fd, .access = -1};
-    return (struct descriptor){fd, fcntl(fd, F_GETFL) & O_ACCMODE, status.st_dev, status.st_ino};
+    return (struct descriptor){fd, fcntl(fd, F_GETFL) & O_ACCMODE, status.st_dev, status.st_ino,
+                               mark(fd, &status)};
 }
 
 static bool leads_to(const struct descriptor *known, const struct stat *status)
@@ -37,7 +53,8 @@ static bool leads_to(const struct descriptor *known, const struct stat *status)
 
 static bool is(const struct descriptor *known, int fd, const struct stat *status)
 {
-    return leads_to(known, status) && known->access == (fcntl(fd, F_GETFL) & O_ACCMODE);
+    return leads_to(known, status) && known->access == (fcntl(fd, F_GETFL) & O_ACCMODE) &&
+           (known->mark < 0 || known->mark == fcntl(fd, F_GETSIG));
 }
 
 int fsp_inherited_stream(int fd, const struct stat *status)
@@ -56,6 +73,11 @@ bool fsp_is_inherited_descriptor(int fd, const struct stat *status)
         if (strays[i].number == fd)
             return is(&strays[i], fd, status);
     return false;
+}
+
+bool fsp_is_inherited_output(const struct stat *status)
+{
+    return leads_to(&streams[STDOUT_FILENO], status) || leads_to(&streams[STDERR_FILENO], status);
 }
 
 bool fsp_is_inherited_file(const struct stat *status)

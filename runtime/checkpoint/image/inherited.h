@@ -10,6 +10,7 @@
 int fsp_inherited_stream(int fd, const struct stat *status);
 
 bool fsp_is_inherited_descriptor(int fd, const struct stat *status);
+bool fsp_is_inherited_output(const struct stat *status); /* the file of stdout or stderr */
 bool fsp_is_inherited_file(const struct stat *status);
 bool fsp_is_inherited_child(pid_t child);
 

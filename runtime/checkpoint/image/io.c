@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 size_t fsp_read_at(int fd, void *bytes, size_t size, uint64_t offset)
@@ -36,6 +37,11 @@ bool fsp_write_at(int fd, const void *bytes, size_t size, uint64_t offset)
             return false;
     }
     return true;
+}
+
+int fsp_open_unnoted(const char *path, int flags)
+{
+    return (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0600);
 }
 
 bool fsp_sync_folder_of(const char *path)

@@ -14,6 +14,10 @@ size_t fsp_read_at(int fd, void *bytes, size_t size, uint64_t offset);
 /* Sets errno if it fails. */
 bool fsp_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 
+/* Opens close-on-exec, without the file counting among the program's logs. One that it
+ * creates is for its owner alone. */
+int fsp_open_unnoted(const char *path, int flags);
+
 /* Makes the names in the folder that holds `path` durable. Sets errno if it fails. */
 bool fsp_sync_folder_of(const char *path);
 

@@ -26,7 +26,6 @@ struct unpacked_chunk {
     uint64_t offset;
     size_t size;
     char bytes[CHUNK_SIZE];
-    char packed[CHUNK_SIZE];
 };
 
 /* What the threads of one load share. Each takes the next block of the table when it is free. */
@@ -47,6 +46,7 @@ struct loader {
     ZSTD_DCtx *zstd;
     struct fsp_page_record *block;
     char *run;
+    char *packed;
     struct unpacked_chunk *unpacked[FSP_MOST_SOURCES];
 };
 
@@ -89,15 +89,17 @@ static enum fsp_status unpack(struct loader *loader, const struct fsp_page_recor
     struct unpacked_chunk *chunk = loader->unpacked[first->source];
     if (!chunk)
         chunk = loader->unpacked[first->source] = fsp_allocate_zeroed(1, sizeof *chunk);
+    if (!loader->packed)
+        loader->packed = fsp_allocate(CHUNK_SIZE);
     if (chunk->offset != first->offset) {
-        FSP_TRY(fsp_source_read(source, chunk->packed, first->chunk_size, first->offset));
+        FSP_TRY(fsp_source_read(source, loader->packed, first->chunk_size, first->offset));
         uint64_t checksum;
-        memcpy(&checksum, chunk->packed, sizeof checksum);
-        const char *frame = chunk->packed + sizeof checksum;
+        memcpy(&checksum, loader->packed, sizeof checksum);
+        const char *frame = loader->packed + sizeof checksum;
         const size_t frame_size = first->chunk_size - sizeof checksum;
         if (XXH3_64bits(frame, frame_size) != checksum)
             return fsp_fail(FSP_INVALID, "%s is damaged: the chunk at byte %lu fails its checksum",
-                            source->path, first->offset);
+                            fsp_source_path(source).text, first->offset);
         if (!loader->zstd && !(loader->zstd = ZSTD_createDCtx()))
             return fsp_fail(FSP_FAILED, "out of memory");
         chunk->offset = first->offset;
@@ -122,7 +124,7 @@ static enum fsp_status load_run(struct loader *loader, const struct fsp_page_rec
     for (size_t i = 0; i < run->size / FSP_PAGE_SIZE; i++)
         if (XXH3_64bits(bytes + i * FSP_PAGE_SIZE, FSP_PAGE_SIZE) != pages[i].checksum)
             return fsp_fail(FSP_INVALID, "%s is damaged: the page at byte %lu fails its checksum",
-                            source->path, pages[i].offset);
+                            fsp_source_path(source).text, pages[i].offset);
     return home || !sink->store ? FSP_OK : sink->store(sink->context, run, bytes);
 }
 
@@ -153,15 +155,26 @@ static void report(const struct load *load, const struct fsp_image_progress *pro
                          load->image->pages * FSP_PAGE_SIZE);
 }
 
+/* A process that checks its previous image would otherwise save these leavings in its next. */
+static void discard(void *buffer, size_t size)
+{
+    if (buffer)
+        explicit_bzero(buffer, size);
+    free(buffer);
+}
+
 static void load_blocks(struct load *load, const struct fsp_image *image,
                         const struct fsp_image_progress *progress)
 {
+    const size_t block_size =
+        FSP_MIN(image->pages, FSP_BLOCK_PAGES) * sizeof(struct fsp_page_record);
+    const size_t room_size = (FSP_MIN(image->pages, FSP_CHUNK_PAGES) + 1) * FSP_PAGE_SIZE;
     /* On some processors the kernel copies several times slower to just past a page boundary. */
-    char *room = fsp_allocate((FSP_MIN(image->pages, FSP_CHUNK_PAGES) + 1) * FSP_PAGE_SIZE);
+    char *room = fsp_allocate(room_size);
     struct loader loader = {
         .image = image,
         .sink = load->sink,
-        .block = fsp_allocate(FSP_MIN(image->pages, FSP_BLOCK_PAGES) * sizeof *loader.block),
+        .block = fsp_allocate(block_size),
         .run = room + -(uintptr_t)room % FSP_PAGE_SIZE,
     };
     for (uint32_t i = 0; i < image->source_count; i++)
@@ -178,9 +191,10 @@ static void load_blocks(struct load *load, const struct fsp_image *image,
     }
     ZSTD_freeDCtx(loader.zstd);
     for (uint32_t i = 0; i < image->source_count; i++)
-        free(loader.unpacked[i]);
-    free(room);
-    free(loader.block);
+        discard(loader.unpacked[i], sizeof *loader.unpacked[i]);
+    discard(loader.packed, CHUNK_SIZE);
+    discard(room, room_size);
+    discard(loader.block, block_size);
 }
 
 /* The kernel reads ahead for each open file, so a helper opens its own. */

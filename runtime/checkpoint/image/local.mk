@@ -25,6 +25,8 @@ libfsp_la_SOURCES += \
 	runtime/checkpoint/image/load.h \
 	runtime/checkpoint/image/locks.c \
 	runtime/checkpoint/image/locks.h \
+	runtime/checkpoint/image/outputs.c \
+	runtime/checkpoint/image/outputs.h \
 	runtime/checkpoint/image/previous.c \
 	runtime/checkpoint/image/previous.h \
 	runtime/checkpoint/image/process.c \

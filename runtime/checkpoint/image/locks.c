@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -52,6 +53,16 @@ enum fsp_status fsp_locks_note(int fd)
     char path[64];
     snprintf(path, sizeof path, FSP_PROC "fdinfo/%d", fd);
     return fsp_each_line(path, take_line, &fd);
+}
+
+int fsp_locks_find_posix(dev_t device, ino_t inode)
+{
+    struct stat status;
+    for (const struct lock *lock = locks; lock < locks + lock_count; lock++)
+        if (lock->command == F_SETLK && fstat(lock->fd, &status) == 0 && status.st_ino == inode &&
+            status.st_dev == device)
+            return lock->fd;
+    return -1;
 }
 
 void fsp_locks_retake(void)

@@ -8,8 +8,8 @@
 struct fsp_previous {
     struct fsp_image image;
     struct {
-        bool usable;
-        uint16_t number; /* as a source of the new image, or zero until it is one */
+        uint64_t to_copy; /* of its pages, though they have not changed */
+        uint16_t number;  /* as a source of the new image, or zero until it is one */
         char path[FSP_IMAGE_NAME_SIZE];
     } sources[FSP_MOST_SOURCES];
 

@@ -15,9 +15,29 @@
 #include "base/memory.h"
 #include "runtime/checkpoint/image/io.h"
 
+/* With no "folder/.." for a message to show. */
+struct fsp_source_path fsp_source_path(const struct fsp_source *source)
+{
+    struct fsp_source_path path;
+    const char *relative = source->relative;
+    if (!relative) {
+        snprintf(path.text, sizeof path.text, "%s", source->image_path);
+        return path;
+    }
+    const int saved_errno = errno;
+    if (!realpath(source->image_path, path.text))
+        snprintf(path.text, PATH_MAX, "./%.*s", PATH_MAX - 3, source->image_path);
+    char *slash = strrchr(path.text, '/');
+    for (; slash > path.text && fsp_starts_with(relative, "../"); relative += 3)
+        slash = memrchr(path.text, '/', (size_t)(slash - path.text)) ?: path.text;
+    snprintf(slash, FSP_IMAGE_NAME_SIZE + 1, "/%s", relative);
+    errno = saved_errno;
+    return path;
+}
+
 enum fsp_status fsp_source_damaged(const struct fsp_source *source, const char *how)
 {
-    return fsp_fail(FSP_INVALID, "%s is damaged: %s", source->path, how);
+    return fsp_fail(FSP_INVALID, "%s is damaged: %s", fsp_source_path(source).text, how);
 }
 
 enum fsp_status fsp_source_read(const struct fsp_source *source, void *bytes, size_t size,
@@ -27,24 +47,25 @@ enum fsp_status fsp_source_read(const struct fsp_source *source, void *bytes, si
         if (fsp_read_at(source->fd, bytes, size, offset) == size)
             return FSP_OK;
         if (errno)
-            return fsp_fail(FSP_INVALID, "cannot read %s: %m", source->path);
+            return fsp_fail(FSP_INVALID, "cannot read %s: %m", fsp_source_path(source).text);
     }
     return fsp_source_damaged(source, "it ends too soon");
 }
 
 static enum fsp_status open_source(struct fsp_source *source, struct fsp_image_header *header)
 {
+    const struct fsp_source_path path = fsp_source_path(source);
     struct stat status;
-    source->fd = open(source->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    source->fd = open(path.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (source->fd < 0 && errno == ENOENT)
-        return fsp_fail(FSP_INVALID, "%s is missing", source->path);
+        return fsp_fail(FSP_INVALID, "%s is missing", path.text);
     if (source->fd < 0 || fstat(source->fd, &status) != 0)
-        return fsp_fail(FSP_INVALID, "cannot open %s: %m", source->path);
+        return fsp_fail(FSP_INVALID, "cannot open %s: %m", path.text);
     if (!S_ISREG(status.st_mode))
         return fsp_source_damaged(source, "it is not a file");
     source->size = (uint64_t)status.st_size;
     if (source->size < sizeof *header)
-        return fsp_fail(FSP_INVALID, "%s is truncated: it has only %lu bytes", source->path,
+        return fsp_fail(FSP_INVALID, "%s is truncated: it has only %lu bytes", path.text,
                         source->size);
 
     FSP_TRY(fsp_source_read(source, header, sizeof *header, 0));
@@ -55,9 +76,9 @@ static enum fsp_status open_source(struct fsp_source *source, struct fsp_image_h
     if (header->version != FSP_IMAGE_VERSION)
         return fsp_fail(FSP_UNSUPPORTED,
                         "%s has format version %u, and this Farspan reads up to %d; upgrade it",
-                        source->path, header->version, FSP_IMAGE_VERSION);
+                        path.text, header->version, FSP_IMAGE_VERSION);
     if (source->size != header->file_size)
-        return fsp_fail(FSP_INVALID, "%s is %s: it has %lu bytes, not %lu", source->path,
+        return fsp_fail(FSP_INVALID, "%s is %s: it has %lu bytes, not %lu", path.text,
                         source->size < header->file_size ? "truncated" : "damaged", source->size,
                         header->file_size);
     source->identity = header->identity;
@@ -175,7 +196,8 @@ static enum fsp_status open_image(struct fsp_image *image, const char *path, voi
 {
     *image = (struct fsp_image){.source_count = 1};
     struct fsp_source *own = &image->sources[0];
-    snprintf(own->path, sizeof own->path, "%s", path);
+    snprintf(image->path, sizeof image->path, "%s", path);
+    own->image_path = image->path;
     struct fsp_image_header header = {0};
     FSP_TRY(open_source(own, &header));
     image->compressed = header.compressed;
@@ -211,30 +233,20 @@ enum fsp_status fsp_image_open_in(struct fsp_image *image, const char *path,
     return open_image(image, path, room);
 }
 
-/* The path of an earlier image, with no "folder/.." for a message to show. */
-static void find_beside(const char *path, const char *relative, char *joined)
-{
-    if (!realpath(path, joined))
-        snprintf(joined, PATH_MAX, "./%.*s", PATH_MAX - 3, path);
-    char *slash = strrchr(joined, '/');
-    for (; slash > joined && fsp_starts_with(relative, "../"); relative += 3)
-        slash = memrchr(joined, '/', (size_t)(slash - joined)) ?: joined;
-    snprintf(slash, FSP_IMAGE_NAME_SIZE + 1, "/%s", relative);
-}
-
 enum fsp_status fsp_image_open_earlier(struct fsp_image *image)
 {
     for (uint32_t i = 0; i < image->process->earlier_count; i++) {
         const struct fsp_earlier_record *earlier = &image->earlier[i];
         struct fsp_source *source = &image->sources[image->source_count++];
-        find_beside(image->sources[0].path, image->text + earlier->path, source->path);
+        source->image_path = image->path;
+        source->relative = image->text + earlier->path;
         source->pages = earlier->pages;
         struct fsp_image_header header;
         if (open_source(source, &header) != FSP_OK)
-            return fsp_fail(FSP_INVALID, "%s; %s needs it", fsp_reason(), image->sources[0].path);
+            return fsp_fail(FSP_INVALID, "%s; %s needs it", fsp_reason(), image->path);
         if (source->identity != earlier->identity || source->size != earlier->file_size)
-            return fsp_fail(FSP_INVALID, "%s is not the image that %s builds on", source->path,
-                            image->sources[0].path);
+            return fsp_fail(FSP_INVALID, "%s is not the image that %s builds on",
+                            fsp_source_path(source).text, image->path);
     }
     return FSP_OK;
 }

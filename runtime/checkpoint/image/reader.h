@@ -12,14 +12,20 @@ enum {
 
 /* A file that holds some of an image's pages. */
 struct fsp_source {
-    char path[PATH_MAX + FSP_IMAGE_NAME_SIZE];
+    const char *image_path;
+    const char *relative; /* to the image's folder; null for the image's own file */
     int fd;
     uint64_t identity;
     uint64_t size;
     uint64_t pages;
 };
 
+struct fsp_source_path {
+    char text[PATH_MAX + FSP_IMAGE_NAME_SIZE];
+};
+
 struct fsp_image {
+    char path[PATH_MAX];
     bool compressed;
     uint64_t pages;
     struct fsp_source sources[FSP_MOST_SOURCES]; /* the first is the image's own file */
@@ -46,6 +52,9 @@ void fsp_image_close(struct fsp_image *image);
 /* Reads one block of the table. Does not allocate. */
 enum fsp_status fsp_image_read_block(const struct fsp_image *image, uint32_t block,
                                      struct fsp_page_record *pages);
+
+/* Keeps errno. It may allocate, but not for an image's own file. */
+struct fsp_source_path fsp_source_path(const struct fsp_source *source);
 
 enum fsp_status fsp_source_read(const struct fsp_source *source, void *bytes, size_t size,
                                 uint64_t offset);

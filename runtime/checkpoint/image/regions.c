@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/sysinfo.h>
 #include <sys/sysmacros.h>
 
 #include "runtime/checkpoint/image/files.h"
@@ -89,8 +90,11 @@ static enum fsp_status add_shared(struct fsp_description *description,
 {
     /* Only a child could share anonymous memory, and children are refused. */
     if (strcmp(mapping->name, "/dev/zero (deleted)") == 0 ||
-        fsp_starts_with(mapping->name, "[anon_shmem:") ||
-        fsp_starts_with(mapping->name, "/anon_hugepage"))
+        fsp_starts_with(mapping->name, "[anon_shmem:")) {
+        description->expected_bytes += FSP_MIN(region.size, mapping->touched_bytes);
+        return add(description, region, FSP_PAGES_SHARED);
+    }
+    if (fsp_starts_with(mapping->name, "/anon_hugepage"))
         return add(description, region, FSP_PAGES_ALL);
 
     region.file = fsp_files_find(description, mapping->device, mapping->inode);
@@ -199,4 +203,33 @@ enum fsp_status fsp_regions_describe(struct fsp_description *description,
 {
     struct survey survey = {.description = description, .request = request, .own = own};
     return fsp_each_line(FSP_PROC "smaps", take_line, &survey);
+}
+
+struct swap_search {
+    uint64_t address;
+    bool within;
+    bool clean;
+};
+
+static enum fsp_status find_swap(void *context, char *line)
+{
+    struct swap_search *search = context;
+    if (line[0] < 'A' || line[0] > 'Z') {
+        const uint64_t start = strtoull(line, &line, 16);
+        search->within = start <= search->address && search->address < strtoull(line + 1, NULL, 16);
+    } else if (search->within && fsp_starts_with(line, "Swap:")) {
+        search->clean = fsp_number_field(line, "Swap:", 10) == 0;
+        return FSP_AGAIN;
+    }
+    return FSP_OK;
+}
+
+bool fsp_region_may_be_swapped(uint64_t address)
+{
+    struct sysinfo system;
+    if (sysinfo(&system) == 0 && system.freeswap == system.totalswap)
+        return false;
+    struct swap_search search = {.address = address};
+    fsp_each_line(FSP_PROC "smaps", find_swap, &search);
+    return !search.clean;
 }

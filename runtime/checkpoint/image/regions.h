@@ -6,3 +6,6 @@
 /* The descriptors must have been described. `own` is a mapping of its own that is left out. */
 enum fsp_status fsp_regions_describe(struct fsp_description *description,
                                      const struct fsp_image_request *request, const void *own);
+
+/* Whether any page of the mapping at this address is out in swap just now. */
+bool fsp_region_may_be_swapped(uint64_t address);

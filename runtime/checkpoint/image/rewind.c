@@ -35,7 +35,7 @@ static int create_copy(const char *folder, const char *path, uint64_t start, cha
         if (snprintf(copy, PATH_MAX, "%s/%.200s.from-byte-%lu.%u", folder, basename(path), start,
                      serial) >= PATH_MAX)
             return -1;
-        const int fd = open(copy, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        const int fd = fsp_open_unnoted(copy, O_WRONLY | O_CREAT | O_EXCL);
         if (fd >= 0 || errno != EEXIST)
             return fd;
     }

@@ -10,6 +10,7 @@
 #include "runtime/checkpoint/image/files.h"
 #include "runtime/checkpoint/image/inherited.h"
 #include "runtime/checkpoint/image/locks.h"
+#include "runtime/checkpoint/image/outputs.h"
 #include "runtime/checkpoint/image/process.h"
 #include "runtime/checkpoint/image/regions.h"
 #include "runtime/checkpoint/image/rewind.h"
@@ -87,6 +88,7 @@ static FSP_NOINLINE enum fsp_status describe(struct fsp_thread *self)
     FSP_TRY(fsp_process_note(description));
     FSP_TRY(fsp_files_describe(writer));
     FSP_TRY(fsp_regions_describe(description, writer->request, writer));
+    FSP_TRY(fsp_outputs_describe(description, writer->request));
     fsp_clocks_note();
     return FSP_OK;
 }
@@ -142,13 +144,18 @@ enum fsp_status fsp_image_rewind_files(const char *folder)
     return FSP_OK;
 }
 
+void fsp_image_retake_locks(void)
+{
+    if (handover)
+        fsp_locks_retake();
+}
+
 void fsp_image_thaw(void)
 {
     if (handover) {
         for (uint64_t i = 0; i < handover->rewind_count; i++)
             if (handover->rewinds[i].contents)
                 munmap(handover->rewinds[i].contents, handover->rewinds[i].size);
-        fsp_locks_retake();
         handover = NULL;
     }
     fsp_threads_thaw();

@@ -30,7 +30,7 @@ enum fsp_status fsp_writer_create(struct fsp_writer *writer,
 {
     writer->request = request;
     writer->size = sizeof(struct fsp_image_header);
-    writer->fd = open(request->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    writer->fd = fsp_open_unnoted(request->path, O_RDWR | O_CREAT | O_EXCL);
     if (writer->fd < 0)
         return fsp_fail(FSP_FAILED, "cannot create %s: %m", request->path);
     if (request->compress)

@@ -1,6 +1,10 @@
 /* Programs that mostly wait, each with one thing that a checkpoint must cope with. */
+#include <errno.h>
 #include <farspan.h>
+#include <fcntl.h>
+#include <locale.h>
 #include <signal.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -126,6 +130,31 @@ SCENARIO(holds_a_socket)
     await_file("finish");
 }
 
+SCENARIO(opens_a_socket_later)
+{
+    CHECK(agreed_checkpoint() >= 0);
+    CHECK(shmem_my_pe() != 1 || socket(AF_INET, SOCK_STREAM, 0) >= 0);
+    get_ready();
+    await_file("finish");
+}
+
+SCENARIO(has_a_locale)
+{
+    setlocale(LC_ALL, "");
+    say("%s", strerror(EIO));
+    get_ready();
+    await_file("finish");
+}
+
+/* Rank 0 echoes a line of its input on both outputs. */
+SCENARIO(echoes_after_a_restart)
+{
+    char line[32];
+    if (agreed_checkpoint() == FARSPAN_RESTARTED && shmem_my_pe() == 0)
+        CHECK(fgets(line, sizeof line, stdin) && fputs(line, stdout) >= 0 &&
+              fputs(line, stderr) >= 0);
+}
+
 static void on_sigterm(int number)
 {
     (void)number;
@@ -201,6 +230,41 @@ SCENARIO(reads_input)
     CHECK(input && setvbuf(input, NULL, _IONBF, 0) == 0 && fgetc(input) == 'a');
     CHECK(agreed_checkpoint() >= 0 && agreed_checkpoint() >= 0);
     CHECK(fgetc(input) == 'b' && fclose(input) == 0);
+}
+
+/* The last rank appends to the file that the others are reading. */
+SCENARIO(follows_a_log)
+{
+    const bool writes = shmem_my_pe() == shmem_n_pes() - 1;
+    int fd = writes ? open("log", O_WRONLY | O_CREAT | O_APPEND, 0600) : -1;
+    CHECK(!writes || write(fd, "a", 1) == 1);
+    shmem_barrier_all();
+    fd = writes ? fd : open("log", O_RDONLY);
+    CHECK(agreed_checkpoint() >= 0);
+    CHECK(!writes || write(fd, "b", 1) == 1);
+    shmem_barrier_all();
+    char text[4] = "";
+    CHECK(writes || (read(fd, text, 3) == 2 && strcmp(text, "ab") == 0));
+}
+
+/* Rank 0 holds a lock that the others wait for. It has many more to take again before that one. */
+SCENARIO(queues_for_a_lock)
+{
+    static int released;
+    const int others = open("others", O_RDWR | O_CREAT, 0600);
+    const int wanted = open("wanted", O_RDWR | O_CREAT, 0600);
+    for (off_t i = 0; shmem_my_pe() == 0 && i < 1000; i++)
+        CHECK(lseek(others, 2 * i, SEEK_SET) >= 0 && lockf(others, F_LOCK, 1) == 0);
+    CHECK(shmem_my_pe() != 0 || flock(wanted, LOCK_EX) == 0);
+    get_ready();
+    if (shmem_my_pe() == 0) {
+        while (access("finish", F_OK) != 0)
+            usleep(5000);
+        shmem_int_atomic_set(&released, 1, 0);
+    } else {
+        CHECK(flock(wanted, LOCK_EX) == 0 && shmem_int_atomic_fetch(&released, 0));
+    }
+    CHECK(flock(wanted, LOCK_UN) == 0);
 }
 
 /* The second checkpoint catches it writing a file that it then gives another name. */

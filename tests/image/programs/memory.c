@@ -129,6 +129,58 @@ SCENARIO(sparse_memory)
     CHECK((fcntl(peer.fd, F_GETFD) < 0) == was_restarted());
 }
 
+/* One page is written by a child, and so is in no page table of this process. */
+SCENARIO(sparse_shared_memory)
+{
+    enum {
+        PAGES = 100000
+    };
+    char *shared = map_anonymous(PAGES * PAGE, MAP_SHARED | MAP_NORESERVE);
+    fill(shared + (PAGES - 3) * PAGE, 3 * PAGE, 1);
+    if (fork() == 0)
+        _exit(shared[5000 * PAGE] = 1);
+    CHECK(wait(NULL) > 0);
+    save_once();
+
+    static unsigned char resident[PAGES];
+    CHECK(mincore(shared, PAGES * PAGE, resident) == 0);
+    size_t count = 0;
+    for (size_t i = 0; i < PAGES; i++)
+        count += resident[i] & 1;
+    CHECK(count * PAGE <= 4 * FSP_MIB); /* two huge pages */
+    CHECK(is_filled(shared + (PAGES - 3) * PAGE, 3 * PAGE, 1) && shared[5000 * PAGE] == 1);
+}
+
+/* Saves to ROUND/img, building on the round before. */
+static void save_round(int round)
+{
+    static char paths[2][32];
+    char *path = paths[round % 2];
+    sprintf(path, "%d", round);
+    CHECK(mkdir(path, 0700) == 0);
+    sprintf(path, "%d/img", round);
+    CHECK(save(path, round ? paths[(round + 1) % 2] : NULL) != REFUSED);
+}
+
+/* Each argument is a save, and says how many thousandths of the pages change, at most. They begin
+ * a little further on each time, so every image keeps some pages that no later one has. */
+SCENARIO(advancing_front)
+{
+    static size_t seeds[1000];
+    const size_t step = 6 * PAGE;
+    char *memory = map_anonymous(FSP_COUNT_OF(seeds) * step, MAP_PRIVATE);
+    size_t front = 0;
+    for (int round = 0; arguments[round] && !was_restarted(); round++) {
+        const size_t count = strtoul(arguments[round], NULL, 10);
+        for (size_t i = front; i < FSP_MIN(front + count, FSP_COUNT_OF(seeds)); i++)
+            fill(memory + i * step, step, seeds[i] = (size_t)rand());
+        front += FSP_MIN(count, 40);
+        save_round(round);
+    }
+    for (size_t i = 0; i < FSP_COUNT_OF(seeds); i++)
+        CHECK(is_filled(memory + i * step, step, seeds[i]));
+}
+
 /* Saves N/img for each N below the argument, changing another 1% of the pages each time. Half are a
  * segment's, and change as a peer's put would: through another mapping. */
 SCENARIO(slowly_changing_memory)
@@ -137,7 +189,6 @@ SCENARIO(slowly_changing_memory)
         PAGES = 6000
     };
     static uint64_t seeds[2][PAGES];
-    static char paths[2][32];
     const struct fsp_image_segment segment = make_segment(PAGES * PAGE);
     saver_request()->segments = &segment;
     saver_request()->segment_count = 1;
@@ -150,11 +201,7 @@ SCENARIO(slowly_changing_memory)
             fill(page, PAGE, seeds[1][i] = (uint64_t)rand());
             CHECK(pwrite(segment.fd, page, PAGE, i * PAGE) == PAGE);
         }
-        char *path = paths[round % 2];
-        sprintf(path, "%d", round);
-        CHECK(mkdir(path, 0700) == 0);
-        sprintf(path, "%d/img", round);
-        CHECK(save(path, round ? paths[(round + 1) % 2] : NULL) != REFUSED);
+        save_round(round);
     }
     for (int i = 0; i < PAGES; i++)
         CHECK(is_filled(private + i * PAGE, PAGE, seeds[0][i]) &&

@@ -33,6 +33,7 @@ static enum saved save_now(void)
                 fsp_log("%s", fsp_reason());
                 _exit(1);
             }
+            fsp_image_retake_locks();
         }
         fsp_image_thaw();
         const enum fsp_status finished = fsp_image_finish(status == FSP_OK);

@@ -1,4 +1,4 @@
-/* Notes the files that are opened in a way that may append. */
+/* Notes the files that are opened for writing. */
 #include <stdarg.h>
 #include <string.h>
 
@@ -7,16 +7,25 @@
 
 static FILE *note_stream(FILE *stream, const char *mode)
 {
-    if (stream && (mode[0] == 'a' || (mode[0] == 'r' && strchr(mode, '+'))))
-        fsp_appended_note(fileno(stream), mode[0] == 'a');
+    if (!stream)
+        return NULL;
+    if (mode[0] == 'a')
+        fsp_appended_note(fileno(stream), FSP_OPENED_TO_APPEND);
+    else if (mode[0] == 'w')
+        fsp_appended_note(fileno(stream), FSP_OPENED_EMPTY);
+    else if (strchr(mode, '+'))
+        fsp_appended_note(fileno(stream), FSP_OPENED_TO_UPDATE);
     return stream;
 }
 
 static int note_descriptor(int fd, int flags)
 {
-    if (fd >= 0 && (flags & O_ACCMODE) != O_RDONLY &&
-        (flags & O_APPEND || !(flags & (O_TRUNC | O_EXCL))))
-        fsp_appended_note(fd, flags & O_APPEND);
+    if (fd < 0 || (flags & O_ACCMODE) == O_RDONLY)
+        return fd;
+    if (flags & O_APPEND)
+        fsp_appended_note(fd, FSP_OPENED_TO_APPEND);
+    else
+        fsp_appended_note(fd, flags & (O_TRUNC | O_EXCL) ? FSP_OPENED_EMPTY : FSP_OPENED_TO_UPDATE);
     return fd;
 }
 
