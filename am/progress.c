@@ -22,7 +22,7 @@
 #define LONGEST_RETRY (10 * FSP_MILLISECOND)
 
 enum {
-    POLLS_PER_THOROUGH = 64,
+    POLLS_PER_THOROUGH = 64, /* idle ones: amid traffic, the look after each nap is enough */
     NAPS_AFTER_ALARM = 20,
 };
 
@@ -137,6 +137,7 @@ bool fsp_progress_poll(void)
         fsp_spinlock_release(&fsp_conduits.lock);
         return false;
     }
+    progress.polls = 0;
     fsp_wire_leave();
     fsp_wake_waiters();
     return true;

@@ -12,7 +12,7 @@
 
 #define SPINNING_TIME (100 * FSP_MICROSECOND)
 #define YIELDING_TIME (4 * FSP_MILLISECOND)
-#define LONGEST_SLEEP (25 * FSP_MILLISECOND)
+#define LONGEST_SLEEP (40 * FSP_MILLISECOND)
 
 enum {
     SPINS_PER_CLOCK_READ = 32,
@@ -66,13 +66,16 @@ void fsp_poll_idle(void)
         sched_yield();
 }
 
+/* Word from a rank comes in a packet, which ends the sleep. */
 static void sleep_until_activity(const struct fsp_wait *wait)
 {
+    const int64_t duration = wait->awaited.kind == FSP_AWAITS_RANK
+                                 ? LONGEST_SLEEP
+                                 : FSP_MIN(wait->elapsed / WAIT_PER_SLEEP, LONGEST_SLEEP);
     fsp_gate_enter();
     fsp_progress_add_sleeper();
     fsp_gate_leave();
-    fsp_futex_wait(&fsp_activity, wait->activity_seen,
-                   FSP_MIN(wait->elapsed / WAIT_PER_SLEEP, LONGEST_SLEEP));
+    fsp_futex_wait(&fsp_activity, wait->activity_seen, duration);
     fsp_progress_remove_sleeper();
 }
 

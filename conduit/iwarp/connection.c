@@ -106,6 +106,14 @@ void fsp_connection_watch(struct fsp_iwarp *iwarp, struct fsp_connection *connec
     connection->events = events;
 }
 
+void fsp_connection_make_busy(struct fsp_iwarp *iwarp, struct fsp_connection *connection)
+{
+    if (iwarp->busy)
+        fsp_connection_watch(iwarp, iwarp->busy, fsp_connection_events(iwarp->busy));
+    iwarp->busy = connection;
+    iwarp->streak = 0;
+}
+
 static void leave_phase(struct fsp_iwarp *iwarp, struct fsp_connection *connection)
 {
     if (connection->phase == FSP_CONNECTION_STRANGER) {
@@ -154,12 +162,11 @@ void fsp_connection_open(struct fsp_iwarp *iwarp, struct fsp_connection *connect
         fsp_rdmap_send(&connection->stream.rdmap, &(struct fsp_packet){0});
     fsp_dial_end(connection->peer, &connection->stream);
     fsp_stream_flush(&connection->stream);
-    fsp_connection_watch(iwarp, connection,
-                         EPOLLIN | (fsp_stream_has_output(&connection->stream) ? EPOLLOUT : 0));
+    fsp_connection_watch(iwarp, connection, fsp_connection_events(connection));
     fsp_iwarp_set_state(iwarp, connection->peer, FSP_LINK_OPEN);
     if (timeout > 0)
         connection->peer->deadline = fsp_iwarp_ring_by(iwarp, fsp_after(timeout));
-    iwarp->busy = connection;
+    fsp_connection_make_busy(iwarp, connection);
 }
 
 /* Closing is not enough where a forked child still holds the socket. */

@@ -1,6 +1,8 @@
 /* The iwarp conduit's state, and what its files ask of each other. */
 #pragma once
 
+#include <sys/epoll.h>
+
 #include "conduit/common/ip.h"
 #include "conduit/iwarp/stream.h"
 
@@ -59,6 +61,7 @@ struct fsp_iwarp {
     struct fsp_conduit conduit; /* its descriptor is the epoll set */
     const struct fsp_conduit_host *host;
     struct fsp_connection *busy; /* the latest to carry traffic: polled without epoll */
+    uint64_t streak;             /* how often in a row, and with no `arm` between */
     uint32_t connection_count;
     uint32_t polls;
     struct fsp_rdmap_user user;
@@ -102,6 +105,16 @@ struct fsp_connection *fsp_connection_create(struct fsp_iwarp *iwarp, int fd,
                                              const struct fsp_ip *remote);
 void fsp_connection_watch(struct fsp_iwarp *iwarp, struct fsp_connection *connection,
                           uint32_t events);
+
+/* What an open connection waits for. Output that is left over needs room in the socket. */
+static inline uint32_t fsp_connection_events(const struct fsp_connection *connection)
+{
+    return EPOLLIN | (fsp_stream_has_output(&connection->stream) ? EPOLLOUT : 0);
+}
+
+/* Begins a streak, and sees that epoll watches the connection that was busy so far. */
+void fsp_connection_make_busy(struct fsp_iwarp *iwarp, struct fsp_connection *connection);
+
 void fsp_connection_open(struct fsp_iwarp *iwarp, struct fsp_connection *connection,
                          const struct fsp_mpa_offer *ours, const struct fsp_mpa_offer *theirs);
 void fsp_connection_close(struct fsp_iwarp *iwarp, struct fsp_connection *connection);

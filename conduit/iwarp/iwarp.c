@@ -15,6 +15,7 @@
 enum {
     EVENTS_PER_POLL = 64,
     POLLS_PER_LOOK_AROUND = 16, /* while the busy connection always has more */
+    LONG_STREAK = 256,
     MOST_QUEUED = 4 * FSP_CONNECTION_WINDOW,
 };
 
@@ -159,13 +160,15 @@ FSP_INLINE struct fsp_connection *connection_to(struct fsp_iwarp *iwarp, uint32_
     return NULL;
 }
 
-/* Output that is left over must wake a sleeper when the socket has room. */
+/* Being in the epoll set makes each arrival dearer, so a connection leaves it for as long as it has
+ * all the traffic and is polled directly. */
 FSP_INLINE void note_traffic(struct fsp_iwarp *iwarp, struct fsp_connection *connection)
 {
-    const uint32_t events = EPOLLIN | (fsp_stream_has_output(&connection->stream) ? EPOLLOUT : 0);
+    if (FSP_UNLIKELY(connection != iwarp->busy))
+        fsp_connection_make_busy(iwarp, connection);
+    const uint32_t events = ++iwarp->streak > LONG_STREAK ? 0 : fsp_connection_events(connection);
     if (FSP_UNLIKELY(events != connection->events))
         fsp_connection_watch(iwarp, connection, events);
-    iwarp->busy = connection;
 }
 
 static enum fsp_status send_packet(struct fsp_conduit *conduit, uint32_t rank,
@@ -326,8 +329,10 @@ static bool poll_conduit(struct fsp_conduit *conduit, bool thorough)
 /* The timer is in the epoll set, so a deadline that is set later also wakes the sleeper. */
 static int64_t arm(struct fsp_conduit *conduit, bool urgent_only)
 {
+    struct fsp_iwarp *iwarp = iwarp_of(conduit);
     (void)urgent_only;
-    return STAILQ_EMPTY(&iwarp_of(conduit)->user.finished) ? FSP_FOREVER : 0;
+    fsp_connection_make_busy(iwarp, iwarp->busy);
+    return STAILQ_EMPTY(&iwarp->user.finished) ? FSP_FOREVER : 0;
 }
 
 const struct fsp_conduit_ops fsp_iwarp_ops = {

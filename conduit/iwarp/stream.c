@@ -5,12 +5,20 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 
 static bool would_block(void)
 {
     return errno == EAGAIN || errno == EINTR;
+}
+
+/* libc's send and recv are cancellation points, which costs each two locked instructions. */
+static ssize_t socket_call(long number, int fd, const void *bytes, size_t length, int flags)
+{
+    return syscall(number, fd, bytes, length, flags, NULL, NULL);
 }
 
 /* The status of a recv that gave no bytes. */
@@ -74,9 +82,10 @@ void fsp_stream_release(struct fsp_stream *stream)
 static size_t write_pieces(struct fsp_stream *stream, struct iovec *pieces, size_t count)
 {
     const ssize_t sent =
-        count == 1 ? send(stream->fd, pieces->iov_base, pieces->iov_len, MSG_NOSIGNAL)
-                   : sendmsg(stream->fd, &(struct msghdr){.msg_iov = pieces, .msg_iovlen = count},
-                             MSG_NOSIGNAL);
+        count == 1
+            ? socket_call(SYS_sendto, stream->fd, pieces->iov_base, pieces->iov_len, MSG_NOSIGNAL)
+            : sendmsg(stream->fd, &(struct msghdr){.msg_iov = pieces, .msg_iovlen = count},
+                      MSG_NOSIGNAL);
     if (FSP_LIKELY(sent >= 0))
         return (size_t)sent;
     if (!would_block())
@@ -186,8 +195,8 @@ enum fsp_status fsp_stream_receive(struct fsp_stream *stream)
 {
     struct fsp_stream_buffers *buffers = stream->buffers;
     claim_input(stream);
-    const ssize_t count =
-        recv(stream->fd, buffers->input + buffers->end, sizeof buffers->input - buffers->end, 0);
+    const ssize_t count = socket_call(SYS_recvfrom, stream->fd, buffers->input + buffers->end,
+                                      sizeof buffers->input - buffers->end, 0);
     if (count <= 0) {
         if (FSP_LIKELY(!stream->write_error))
             return explain(count);

@@ -4,10 +4,10 @@
 #include "frontend/shmem/lock.h"
 #include "frontend/shmem/state.h"
 
-/* Locks are spread over the ranks by a hash, because their offsets are multiples of 8 or 64. */
+/* Steps of the golden ratio spread an array of locks evenly over the ranks, padded or not. */
 static uint32_t home_of(struct fsp_remote place)
 {
-    const uint64_t hash = place.offset * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+    const uint64_t hash = place.offset / sizeof(long) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
     return (uint32_t)(hash * fsp_size >> 32);
 }
 
