@@ -1,4 +1,4 @@
-/* What a user sees on a host that is no Xen guest. */
+/* What needs no hypervisor: a host that is no Xen guest, and moves in one without devices. */
 #include "tests/support/command.h"
 
 #include <criterion/criterion.h>
@@ -39,4 +39,32 @@ Test(off_xen, migrate_says_that_it_has_nothing_to_do_with_this_host)
     assert_one_error(run("farspan migrate prepare"), WHY_NOT);
     assert_one_error(run("farspan migrate"), "takes `prepare` or `done`");
     assert_one_error(run("farspan migrate begin"), "takes `prepare` or `done`");
+}
+
+static void run_without_devices(const char *name)
+{
+    if (geteuid() != 0 || run("unshare --mount --net --pid --fork --mount-proc true")->status != 0)
+        cr_skip_test("it needs root, and namespaces of its own");
+    assert_success(
+        run("exec '%s/tests/xen/no-devices' '%s/tests/xen/job' %s", SOURCE_DIR, BUILD_DIR, name));
+}
+
+Test(migrate, a_job_without_grants_suspends_its_timeout)
+{
+    run_without_devices("a_job_without_grants_suspends_its_timeout");
+}
+
+Test(migrate, a_job_that_starts_during_a_move_suspends_its_timeout)
+{
+    run_without_devices("a_job_that_starts_during_a_move_suspends_its_timeout");
+}
+
+Test(migrate, root_ends_any_users_move)
+{
+    run_without_devices("root_ends_any_users_move");
+}
+
+Test(migrate, a_user_does_not_speak_for_root)
+{
+    run_without_devices("a_user_does_not_speak_for_root");
 }

@@ -8,4 +8,4 @@ tests_xen_job_CFLAGS = $(TEST_CFLAGS)
 tests_xen_job_LDFLAGS = $(PROGRAM_LINK_FLAGS)
 tests_xen_job_LDADD = libfarspan.la
 
-EXTRA_DIST += tests/xen/dom0 tests/xen/guest tests/xen/lab
+EXTRA_DIST += tests/xen/dom0 tests/xen/guest tests/xen/lab tests/xen/no-devices
