@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <link.h>
@@ -62,6 +63,8 @@ const char *fsp_exported_function_at(const void *address)
         !dladdr1(address, &info, (void **)&symbol, RTLD_DL_SYMENT) || info.dli_saddr != address ||
         ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
         return NULL;
+    if (strcmp(info.dli_sname, "farspan_gasnet_wait_step") == 0)
+        return "GASNET_BLOCKUNTIL";
     const bool is_alias = strncmp(info.dli_sname, "pshmem_", strlen("pshmem_")) == 0;
     return info.dli_sname + is_alias;
 }
@@ -106,7 +109,7 @@ struct fsp_call_site fsp_call_into_library(const char **name)
 static FILE *start_addr2line(const char *file, const uint64_t *offsets, size_t count, pid_t *child)
 {
     char numbers[SITES_PER_RUN][20];
-    const char *words[SITES_PER_RUN + 4] = {"addr2line", "-Cfpse", file};
+    const char *words[SITES_PER_RUN + 4] = {"addr2line", "-aCfipse", file};
     for (size_t i = 0; i < count; i++) {
         snprintf(numbers[i], sizeof numbers[i], "%" PRIx64, offsets[i]);
         words[3 + i] = numbers[i];
@@ -143,23 +146,46 @@ static void word_site(char *line, const char *file, uint64_t offset, struct fsp_
              line, basename(file), offset);
 }
 
+static bool is_in_our_headers(const struct fsp_site_text *site)
+{
+    static const char *const patterns[] = {"* at gasnet*.h:*", "* at shmem*.h:*",
+                                           "* at farspan*.h:*"};
+    for (size_t i = 0; i < FSP_COUNT_OF(patterns); i++)
+        if (fnmatch(patterns[i], site->text, 0) == 0)
+            return true;
+    return false;
+}
+
+/* Each site has a line "0xOFFSET: FRAME", and one more for each function that it is inlined in. */
 static void describe_some(const char *file, const uint64_t *offsets, size_t count,
                           struct fsp_site_text *texts)
 {
+    static const char outer[] = " (inlined by) ";
+    for (size_t i = 0; i < count; i++) {
+        word_site((char[]){""}, file, offsets[i], &texts[i]);
+        texts[i].call[0] = '\0';
+    }
     pid_t child = 0;
     FILE *output = start_addr2line(file, offsets, count, &child);
+    if (!output)
+        return;
     char *line = NULL;
-    size_t capacity = 0;
-    for (size_t i = 0; i < count; i++) {
-        char nothing[] = "";
-        const bool known = output && getline(&line, &capacity, output) > 0;
-        word_site(known ? line : nothing, file, offsets[i], &texts[i]);
+    for (size_t capacity = 0, seen = 0; getline(&line, &capacity, output) > 0;) {
+        char *frame = strstr(line, ": ");
+        if (line[0] == '0' && frame && seen < count) {
+            word_site(frame + 2, file, offsets[seen], &texts[seen]);
+            seen++;
+        } else if (seen > 0 && strncmp(line, outer, strlen(outer)) == 0 &&
+                   is_in_our_headers(&texts[seen - 1])) {
+            struct fsp_site_text *site = &texts[seen - 1];
+            const size_t length = FSP_MIN(strcspn(site->text, " ("), sizeof site->call - 1);
+            *(char *)mempcpy(site->call, site->text, length) = '\0';
+            word_site(line + strlen(outer), file, offsets[seen - 1], site);
+        }
     }
     free(line);
-    if (output) {
-        fclose(output);
-        waitpid(child, NULL, 0);
-    }
+    fclose(output);
+    waitpid(child, NULL, 0);
 }
 
 void fsp_call_sites_describe(const char *file, const uint64_t *offsets, size_t count,

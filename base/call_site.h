@@ -22,6 +22,7 @@ const char *fsp_exported_function_at(const void *address);
 
 struct fsp_site_text {
     char text[200];
+    char call[64]; /* the inline function of our headers that the program called there, or "" */
 };
 
 /* Words each site in one file as "main at cg.c:120", with binutils' addr2line and as far as the

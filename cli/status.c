@@ -92,14 +92,15 @@ static void print_text(FILE *out, const char *before, const char *text)
 
 static void print_wait(FILE *out, const struct fsp_inquiry_wait *wait)
 {
-    print_text(out, "", wait->awaited);
-    if (wait->call[0])
-        print_text(out, " in ", wait->call);
-    if (wait->file[0]) {
-        struct fsp_site_text site;
+    struct fsp_site_text site = {"", ""};
+    if (wait->file[0])
         fsp_call_sites_describe(wait->file, &wait->offset, 1, &site);
+    const char *call = site.call[0] ? site.call : wait->call;
+    print_text(out, "", wait->awaited);
+    if (call[0])
+        print_text(out, " in ", call);
+    if (site.text[0])
         print_text(out, ", from ", site.text);
-    }
 }
 
 /* Prints those of `ranks` that do the same as the first, as "ranks 0-3,7", and marks them. */

@@ -152,11 +152,13 @@ void fsp_job_start(const char *call, size_t heap_size)
     if (start(heap_size) != FSP_OK)
         fsp_fatal("%s: %s", call, fsp_reason());
     fsp_job_state = FSP_JOB_RUNNING;
+    fsp_profile_start_clock();
     fsp_coordinator_start();
 }
 
 void fsp_job_finish(const char *call)
 {
+    fsp_profile_stop_clock();
     fflush(stdout);
     fsp_quiet(&fsp_default_context);
     fsp_teams_leave(call);

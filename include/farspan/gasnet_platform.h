@@ -35,7 +35,11 @@
 #define GASNETT_END_EXTERNC
 #endif
 
+#ifdef __OPTIMIZE__
 #define FARSPAN_GASNET_INLINE static __inline__ __attribute__((__unused__))
+#else /* so that a profile can still tell one caller from another */
+#define FARSPAN_GASNET_INLINE static __inline__ __attribute__((__unused__, __always_inline__))
+#endif
 
 #define GASNETT_INLINE(name) static __inline__ __attribute__((__always_inline__))
 #define GASNETT_NEVER_INLINE(name, definition) __attribute__((__noinline__)) definition

@@ -150,7 +150,10 @@ static void redirect(const struct link_map *object, const struct relocations *al
     const ElfW(Sym) *symbol = &all->symbols[ELF64_R_SYM(relocation->r_info)];
     if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) || symbol->st_shndx != SHN_UNDEF)
         return;
-    void *function = dlsym(RTLD_DEFAULT, all->names + symbol->st_name);
+    const char *name = all->names + symbol->st_name;
+    if (dlsym(RTLD_NEXT, name)) /* another library's, even if checkpoints have it wrapped */
+        return;
+    void *function = dlsym(RTLD_DEFAULT, name);
     const void *stub = function && fsp_exported_function_at(function) ? stub_for(function) : NULL;
     if (stub)
         overwrite(pointer_to(object->l_addr + relocation->r_offset), stub);

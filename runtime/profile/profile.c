@@ -23,7 +23,7 @@
 extern FSP_HIDDEN const char fsp_profile_page[];
 
 static char path[PATH_MAX]; /* absolute, since the program may change folders */
-static int64_t started_at;
+static int64_t started_at, ended_at;
 
 static enum fsp_status resolve(const char *typed)
 {
@@ -61,10 +61,19 @@ enum fsp_status fsp_profile_check(bool *wanted)
 
 void fsp_profile_start(void)
 {
-    if (!fsp_meter)
-        started_at = fsp_now();
     fsp_meter_start(fsp_launch.size);
     fsp_calls_start_timing();
+}
+
+void fsp_profile_start_clock(void)
+{
+    if (fsp_meter && !started_at)
+        started_at = fsp_now();
+}
+
+void fsp_profile_stop_clock(void)
+{
+    ended_at = fsp_now();
 }
 
 static bool save(const char *data)
@@ -92,7 +101,7 @@ void fsp_profile_finish(const char *call)
     if (!fsp_meter)
         return;
     if (fsp_launch.rank != 0) {
-        fsp_profile_report(call, NULL, started_at);
+        fsp_profile_report(call, NULL, started_at, ended_at);
         return;
     }
     char *data = NULL;
@@ -100,7 +109,7 @@ void fsp_profile_finish(const char *call)
     FILE *out = open_memstream(&data, &length);
     if (!out)
         fsp_fatal("cannot write the profile: %m");
-    fsp_profile_report(call, out, started_at);
+    fsp_profile_report(call, out, started_at, ended_at);
     if (fclose(out) != 0 || !save(data))
         fsp_log("warning: cannot write the profile %s: %m", path);
     free(data);

@@ -11,5 +11,9 @@ enum fsp_status fsp_profile_check(bool *wanted);
 /* Before the conduits open. */
 void fsp_profile_start(void);
 
+/* The report covers the time between these, which leaves out the job's own start and end. */
+void fsp_profile_start_clock(void);
+void fsp_profile_stop_clock(void);
+
 /* Collective, and does nothing if it was not started. */
 void fsp_profile_finish(const char *call);

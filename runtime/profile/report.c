@@ -11,7 +11,6 @@
 #include "am/am.h"
 #include "am/meter.h"
 #include "base/call_site.h"
-#include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "conduit/common/host_name.h"
@@ -110,7 +109,7 @@ static void write_sizes(FILE *out)
     fputs("},", out);
 }
 
-static struct part word_part(int64_t started_at)
+static struct part word_part(int64_t elapsed)
 {
     struct part part = {0};
     FILE *out = open_memstream(&part.text, &part.length);
@@ -122,7 +121,7 @@ static struct part word_part(int64_t started_at)
     part.offsets = write_calls(out);
     write_peers(out);
     write_sizes(out);
-    fprintf(out, "\"elapsed_ns\":%" PRId64 "}", fsp_now() - started_at);
+    fprintf(out, "\"elapsed_ns\":%" PRId64 "}", elapsed);
     fclose(out);
     return part;
 }
@@ -156,6 +155,15 @@ static void write_places(FILE *out, const struct offsets *offsets)
         write_site_name(out, executable(), offsets->each[i]);
         fputc(':', out);
         fsp_json_string(out, texts[i].text);
+    }
+    fputs("},\n\"inlined_calls\":{", out);
+    for (size_t i = 0, written = 0; i < offsets->count; i++) {
+        if (!texts[i].call[0])
+            continue;
+        fputs(comma_unless(written++ == 0), out);
+        write_site_name(out, executable(), offsets->each[i]);
+        fputc(':', out);
+        fsp_json_string(out, texts[i].call);
     }
     fputs("},\n", out);
     free(texts);
@@ -191,9 +199,9 @@ static void write_others(const char *call, FILE *out, struct offsets *offsets)
     }
 }
 
-void fsp_profile_report(const char *call, FILE *out, int64_t started_at)
+void fsp_profile_report(const char *call, FILE *out, int64_t started_at, int64_t ended_at)
 {
-    struct part part = word_part(started_at);
+    struct part part = word_part(ended_at - started_at);
     if (fsp_rank == 0) {
         fputs("{\"version\":1,\"program\":", out);
         fsp_json_string(out, program_invocation_short_name);

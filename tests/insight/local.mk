@@ -5,6 +5,7 @@ tests_insight_run_CFLAGS = $(TEST_CFLAGS)
 tests_insight_run_LDADD = $(RUNNER_LIBS)
 
 EXTRA_DIST += \
+	tests/insight/programs/client.c \
 	tests/insight/programs/measured.c \
 	tests/insight/programs/stuck.c \
 	tests/insight/programs/sum.upc

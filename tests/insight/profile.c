@@ -52,6 +52,22 @@ Test(profile, covers_upc)
     assert_that("data[\"ranks\"][0][\"sizes\"][\"put\"][3] >= 100");
 }
 
+Test(profile, names_a_gasnet_clients_calls_and_lines_as_it_wrote_them)
+{
+    for (const char *level = "02"; *level; level++) {
+        assert_success(
+            run("export PKG_CONFIG_PATH=" STAGE "/lib/pkgconfig; "
+                "$(pkg-config gasnet-smp-par --variable=GASNET_CC) %s/client.c -o client "
+                "$(pkg-config gasnet-smp-par --cflags --libs) -g -O%c && "
+                "oshrun -np 2 --profile out.json ./client",
+                PROGRAMS, *level));
+        assert_that("sorted(data[\"places\"][s] for s, c in data[\"inlined_calls\"].items() "
+                    "if c == \"gex_RMA_PutBlocking\") == [\"main at client.c:17\", \"main at "
+                    "client.c:18\"]");
+        assert_that("\"GASNET_BLOCKUNTIL\" in calls(0) and \"usleep\" not in calls(0)");
+    }
+}
+
 Test(profile, shows_a_checkpoint_and_outlasts_a_restart)
 {
 #if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__
