@@ -141,8 +141,8 @@ struct fsp_conduit_ops {
                               uint64_t offset, struct fsp_region *region);
 
     /* Start a transfer, or return FSP_AGAIN, or FSP_UNSUPPORTED to have it sent as packets. A put
-     * is in place before any later packet to that rank is delivered or any later put is placed,
-     * but it may overtake an earlier packet. */
+     * is in place before any later packet to that rank is delivered, any later put is placed or any
+     * later get reads, but it may overtake an earlier packet. */
     enum fsp_status (*put)(struct fsp_conduit *conduit, const struct fsp_transfer *transfer);
     enum fsp_status (*get)(struct fsp_conduit *conduit, const struct fsp_transfer *transfer);
 };

@@ -197,6 +197,21 @@ SCENARIO(a_later_put_wins)
             CHECK(statics->base[i] == __builtin_ctzl(length));
 }
 
+SCENARIO(a_get_sees_an_earlier_put)
+{
+    if (!prepare_transfers())
+        return;
+    const size_t size = segment(FSP_SEGMENT_STATICS)->size;
+    char *source = segment(FSP_SEGMENT_HEAP)->base, *sink = source + size;
+    for (size_t length = size; length > 0; length /= 16) {
+        fill(source, size, length);
+        start(OPS->put, FSP_SEGMENT_STATICS, 0, source, size);
+        start(OPS->get, FSP_SEGMENT_STATICS, size - length, sink, length);
+        AWAIT(outstanding == 0);
+        CHECK(memcmp(sink, source + size - length, length) == 0);
+    }
+}
+
 SCENARIO(constants_can_be_got_and_put_from)
 {
     if (!prepare_transfers())

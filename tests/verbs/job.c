@@ -107,6 +107,27 @@ SCENARIO(transfers_cross_chunks)
     shmem_free(block);
 }
 
+/* OpenSHMEM does not promise this, but UPC relies on the same fence. The lengths make each of the
+ * two a packet, a copied transfer and an uncopied one. */
+SCENARIO(a_fence_orders_a_get_after_a_put)
+{
+    static const size_t lengths[] = {8, MIB / 8, MIB / 4};
+    char *symmetric = shmem_malloc(MIB / 4), *source = malloc(MIB / 4), *got = malloc(MIB / 4);
+    for (uint32_t round = 0; ME == 0 && round < 9; round++) {
+        const size_t put = lengths[round / 3], get = lengths[round % 3];
+        const size_t common = put < get ? put : get;
+        fill(source, put, round);
+        shmem_putmem_nbi(symmetric, source, put, LAST);
+        shmem_fence();
+        shmem_getmem(got, symmetric + put - common, get, LAST);
+        CHECK(memcmp(got, source + put - common, common) == 0);
+        shmem_quiet();
+    }
+    free(source);
+    free(got);
+    shmem_free(symmetric);
+}
+
 /* Together, the senders' credits come to more than rank 0 has buffers. */
 SCENARIO(all_flood_one)
 {

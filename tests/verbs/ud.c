@@ -166,6 +166,34 @@ Test(ud, a_packet_never_overtakes_a_put)
     RUN_UNTIL(ranks[1].received[0] == 1);
 }
 
+Test(ud, a_get_never_overtakes_a_put)
+{
+    static char got[LARGE];
+    for (uint32_t seed = 0; seed < 8; seed++) {
+        bool put_is_done, get_is_done;
+        if (seed > 0)
+            stop_ranks();
+        start_ranks(2, seed, seed & 2 ? (struct faults){20, 20, 20} : clean);
+        network.cannot_pin[0] = seed & 1;
+        fill(local, LARGE, seed);
+        cr_assert_eq(try_put(0, 1, 0, local, LARGE, &put_is_done), FSP_OK);
+        cr_assert_eq(try_get(0, 1, LARGE / 2, got, LARGE / 2, &get_is_done), FSP_OK);
+        RUN_UNTIL(put_is_done && get_is_done);
+        cr_assert(memcmp(got, local + LARGE / 2, LARGE / 2) == 0, "seed %u", seed);
+    }
+}
+
+Test(ud, a_peer_with_another_mtu_is_refused_with_both_figures)
+{
+    struct fsp_ud_address there;
+    start_ranks(2, 0, clean);
+    memcpy(&there, ranks[1].address.bytes, sizeof there);
+    there.mtu = 4096;
+    memcpy(ranks[1].address.bytes, &there, sizeof there);
+    cr_assert_not(ranks[0].conduit->ops->reaches(ranks[0].conduit, 1, &ranks[1].address));
+    cr_assert(strstr(fsp_reason(), "MTU of 4096 and this one of 1024"), "%s", fsp_reason());
+}
+
 /* In simulated time. With one datagram in flight, only a timeout can reveal a loss. */
 Test(ud, a_loss_in_a_dialogue_costs_about_one_timeout)
 {

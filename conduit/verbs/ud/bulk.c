@@ -38,7 +38,7 @@ static bool start_next(struct fsp_ud *ud, struct fsp_ud_link *link, enum fsp_ud_
     const bool is_idle = direction == FSP_UD_PUT
                              ? link->sources[direction].state == FSP_UD_SOURCE_IDLE
                              : link->sinks[direction].state == FSP_UD_SINK_IDLE;
-    if (!request || !is_idle)
+    if (!request || !is_idle || link->puts_completed < request->puts_before)
         return true;
     const struct fsp_ud_message start = {FSP_UD_START, direction, &request->start,
                                          sizeof request->start};
@@ -66,6 +66,8 @@ enum fsp_status fsp_ud_bulk_request(struct fsp_ud *ud, struct fsp_ud_link *link,
     request->start = (struct fsp_ud_start){transfer->offset, (uint32_t)transfer->length,
                                            (uint16_t)transfer->segment, is_pinned};
     request->cookie = transfer->cookie;
+    request->puts_before = link->puts_requested;
+    link->puts_requested += direction == FSP_UD_PUT;
     STAILQ_REMOVE_HEAD(&ud->spare_requests, next);
     STAILQ_INSERT_TAIL(&link->requests[direction], request, next);
 
@@ -81,6 +83,7 @@ static void complete(struct fsp_ud *ud, struct fsp_ud_link *link, enum fsp_ud_di
     STAILQ_REMOVE_HEAD(&link->requests[direction], next);
     STAILQ_INSERT_HEAD(&ud->spare_requests, request, next);
     fsp_ud_port_unpin(ud->port, &request->pin);
+    link->puts_completed += direction == FSP_UD_PUT;
     if (STAILQ_EMPTY(&link->requests[FSP_UD_PUT]))
         link->packets_wait = false;
     ud->host->completed(&ud->conduit, request->cookie);

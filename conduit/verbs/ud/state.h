@@ -16,6 +16,7 @@ struct fsp_ud_request {
     struct fsp_ud_start start;
     struct fsp_pin pin;
     void *cookie;
+    uint64_t puts_before; /* on its link: a get must not overtake them */
 };
 
 STAILQ_HEAD(fsp_ud_requests, fsp_ud_request);
@@ -85,6 +86,7 @@ struct fsp_ud_link {
     SLIST_ENTRY(fsp_ud_link) next, next_due, next_timed;
     struct fsp_ud_receiver receiver;
     struct fsp_ud_sender sender;
+    uint64_t puts_requested, puts_completed;
     struct fsp_ud_requests requests[FSP_UD_DIRECTIONS]; /* the first of each may be under way */
     struct fsp_ud_source sources[FSP_UD_DIRECTIONS];
     struct fsp_ud_sink sinks[FSP_UD_DIRECTIONS];

@@ -80,8 +80,9 @@ static bool reaches(struct fsp_conduit *conduit, uint32_t rank, const struct fsp
     } else if ((there.lid == 0) != (ud->port->address.lid == 0)) {
         fsp_fail(FSP_UNSUPPORTED, "one port is on InfiniBand and the other on Ethernet");
     } else if (there.mtu != ud->mtu) {
-        fsp_fail(FSP_UNSUPPORTED, "its port has an MTU of %u and this one of %u", there.mtu,
-                 ud->mtu);
+        fsp_fail(FSP_UNSUPPORTED,
+                 "its port has an MTU of %u and this one of %u; make them equal, or use rc",
+                 there.mtu, ud->mtu);
     } else {
         ud->peers[rank].address = there;
         return true;
