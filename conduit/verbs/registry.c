@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "base/cpu.h"
 #include "base/log.h"
 #include "base/memory.h"
 
@@ -18,6 +19,7 @@ void fsp_registry_open(struct fsp_registry *registry, struct fsp_device *device,
 {
     *registry =
         (struct fsp_registry){.device = device, .segments = segments, .is_for_peers = is_for_peers};
+    registry->private_pages_stay_put = ibv_is_fork_initialized() == IBV_FORK_UNNEEDED;
     for (size_t i = 0; i < FSP_SEGMENT_COUNT; i++)
         registry->chunks[i] = fsp_allocate_zeroed(chunk_count(&segments[i]), sizeof(void *));
 }
@@ -37,12 +39,6 @@ static int access_to_fill(const struct fsp_device *device)
 {
     return IBV_ACCESS_LOCAL_WRITE |
            (fsp_adapter_is_iwarp(&device->adapter) ? IBV_ACCESS_REMOTE_WRITE : 0);
-}
-
-/* Before Linux 5.12, a write after `fork` could move a private page away from the adapter. */
-static bool private_pages_stay_put(void)
-{
-    return ibv_is_fork_initialized() == IBV_FORK_UNNEEDED;
 }
 
 /* The caller falls back to packets, and asks again after each, so a refusal is remembered. */
@@ -66,13 +62,21 @@ static struct ibv_mr *try_to_register(struct fsp_registry *registry, char *base,
     return NULL;
 }
 
+/* On an old kernel, libibverbs keeps all that it registers out of a child. But a child needs the
+ * program's variables and constants, and no `fork` moves pages that are shared or read-only. */
+static void show_to_children(const struct ibv_mr *region)
+{
+    const size_t into_page = (uintptr_t)region->addr % FSP_PAGE_SIZE;
+    madvise((char *)region->addr - into_page, into_page + region->length, MADV_DOFORK);
+}
+
 struct ibv_mr *fsp_registry_chunk(struct fsp_registry *registry, unsigned segment, size_t offset)
 {
     struct ibv_mr **region = &registry->chunks[segment][offset / FSP_CHUNK_SIZE];
     if (FSP_LIKELY(*region))
         return *region;
     const struct fsp_segment *memory = &registry->segments[segment];
-    if (memory->writable && memory->fd < 0 && !private_pages_stay_put())
+    if (memory->writable && memory->fd < 0 && !registry->private_pages_stay_put)
         return NULL;
     int access = memory->writable ? IBV_ACCESS_LOCAL_WRITE : 0;
     if (registry->is_for_peers)
@@ -80,6 +84,8 @@ struct ibv_mr *fsp_registry_chunk(struct fsp_registry *registry, unsigned segmen
     const size_t start = fsp_align_down(offset, FSP_CHUNK_SIZE);
     const size_t length = FSP_MIN(FSP_CHUNK_SIZE + FSP_CHUNK_OVERLAP, memory->size - start);
     *region = try_to_register(registry, memory->base + start, length, access);
+    if (*region && !registry->private_pages_stay_put)
+        show_to_children(*region);
     return *region;
 }
 
@@ -109,7 +115,7 @@ bool fsp_registry_pin_whole(struct fsp_registry *registry, void *base, size_t le
                             struct fsp_pin *pin)
 {
     *pin = (struct fsp_pin){.base = base, .length = length};
-    if (length >= FSP_SHORTEST_PRIVATE_PIN && private_pages_stay_put())
+    if (length >= FSP_SHORTEST_PRIVATE_PIN && registry->private_pages_stay_put)
         pin->own_region = try_to_register(registry, base, length,
                                           writable ? access_to_fill(registry->device) : 0);
     return pin->own_region;

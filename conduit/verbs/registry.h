@@ -18,7 +18,8 @@
 struct fsp_registry {
     struct fsp_device *device;
     const struct fsp_segment *segments;
-    bool is_for_peers; /* they may use the segments' keys */
+    bool is_for_peers;           /* they may use the segments' keys */
+    bool private_pages_stay_put; /* when written after a `fork`: since Linux 5.12 */
     bool has_complained;
     struct ibv_mr **chunks[FSP_SEGMENT_COUNT];
     uintptr_t refused_start, refused_end; /* the last memory that would not register */
