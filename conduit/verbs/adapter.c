@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "conduit/verbs/libraries.h"
+#include "conduit/verbs/nearness.h"
 
 #define SEPARATORS ", \t\r\n"
 
@@ -44,30 +45,26 @@ static bool is_wanted(const char *wanted, const struct fsp_adapter *adapter)
     return !names_any;
 }
 
-/* The number that one of the adapter's files in sysfs starts with, or -1. */
-static long read_number(const struct fsp_adapter *adapter, const char *name)
+/* Zero if unknown. */
+static uint64_t gigabits_of(const struct fsp_adapter *adapter)
 {
-    char path[IBV_SYSFS_PATH_MAX + 64], text[32];
-    snprintf(path, sizeof path, "%s/%s", adapter->context->device->ibdev_path, name);
+    char path[IBV_SYSFS_PATH_MAX + sizeof "/ports/255/rate"], text[32];
+    snprintf(path, sizeof path, "%s/ports/%u/rate", adapter->context->device->ibdev_path,
+             adapter->port_number);
     FILE *file = fopen(path, "re");
     if (!file)
-        return -1;
-    const long number = fgets(text, sizeof text, file) ? strtol(text, NULL, 10) : -1;
+        return 0;
+    const uint64_t gigabits = fgets(text, sizeof text, file) ? strtoul(text, NULL, 10) : 0;
     fclose(file);
-    return number;
+    return gigabits;
 }
 
 static uint64_t merit_of(const struct fsp_adapter *adapter)
 {
-    char rate_file[sizeof "ports/255/rate"];
-    snprintf(rate_file, sizeof rate_file, "ports/%u/rate", adapter->port_number);
-    const long gigabits = read_number(adapter, rate_file);
-    unsigned cpu, node;
-    const bool is_near =
-        getcpu(&cpu, &node) == 0 && read_number(adapter, "device/numa_node") == (long)node;
     const uint64_t is_infiniband = adapter->port.link_layer == IBV_LINK_LAYER_INFINIBAND;
-    return is_infiniband << 32 | (uint64_t)FSP_MAX(gigabits, 0) << 2 |
-           (uint64_t)!fsp_adapter_is_iwarp(adapter) << 1 | is_near;
+    const uint64_t has_datagrams = !fsp_adapter_is_iwarp(adapter);
+    return is_infiniband << 32 | gigabits_of(adapter) << 3 | has_datagrams << 2 |
+           fsp_nearness_of(adapter->context->device->ibdev_path, sched_getcpu());
 }
 
 static void append(char *text, size_t size, const struct fsp_adapter *adapter, const char *remark)

@@ -25,6 +25,7 @@ conduit_verbs_farspan_verbs_la_SOURCES = $(IN_EVERY_MODULE) $(UD_PROTOCOL) \
 	conduit/verbs/device.c conduit/verbs/device.h \
 	conduit/verbs/libraries.c conduit/verbs/libraries.h \
 	conduit/verbs/module.c \
+	conduit/verbs/nearness.c conduit/verbs/nearness.h \
 	conduit/verbs/rc/connection.c conduit/verbs/rc/connection.h \
 	conduit/verbs/rc/listener.c conduit/verbs/rc/listener.h \
 	conduit/verbs/rc/rc.c conduit/verbs/rc/rc.h \
@@ -37,5 +38,5 @@ conduit_verbs_farspan_verbs_la_SOURCES = $(IN_EVERY_MODULE) $(UD_PROTOCOL) \
 	conduit/verbs/ud/verbs_port.h
 conduit_verbs_farspan_verbs_la_CFLAGS = $(AM_CFLAGS) $(VERBS_CFLAGS)
 conduit_verbs_farspan_verbs_la_LDFLAGS = $(MODULE_LINK_FLAGS)
-conduit_verbs_farspan_verbs_la_LIBADD = $(VERBS_LIBS) $(SODIUM_LIBS) $(XXHASH_LIBS)
+conduit_verbs_farspan_verbs_la_LIBADD = $(VERBS_LIBS) $(HWLOC_LIBS) $(SODIUM_LIBS) $(XXHASH_LIBS)
 endif
