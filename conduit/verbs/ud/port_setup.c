@@ -13,6 +13,7 @@ enum {
     RECEIVE_PIECES = 2, /* the routing header, and the rest */
     HOP_LIMIT = 64,
     SUBNET_PREFIX_SIZE = 8,
+    MOST_ADDRESS_REQUESTS = 10,
 };
 
 static uint32_t mtu_of(const struct fsp_adapter *adapter)
@@ -224,6 +225,17 @@ void fsp_ud_port_close(struct fsp_ud_port *port)
     free(verbs);
 }
 
+/* On RoCE, the kernel waits one second for the peer's Ethernet address: as long as one request for
+ * it takes to get lost. */
+static struct ibv_ah *create_handle(struct ibv_pd *domain, struct ibv_ah_attr *attributes)
+{
+    for (int requests = 1;; requests++) {
+        struct ibv_ah *handle = ibv_create_ah(domain, attributes);
+        if (handle || errno != ETIMEDOUT || requests == MOST_ADDRESS_REQUESTS)
+            return handle;
+    }
+}
+
 /* Within one InfiniBand subnet the LID is enough, unless the port is a virtual one. */
 enum fsp_status fsp_ud_port_route(struct fsp_ud_port *port, const struct fsp_ud_address *address,
                                   struct fsp_ud_route *route)
@@ -239,7 +251,7 @@ enum fsp_status fsp_ud_port_route(struct fsp_ud_port *port, const struct fsp_ud_
     };
     memcpy(attributes.grh.dgid.raw, address->gid, sizeof address->gid);
     *route =
-        (struct fsp_ud_route){ibv_create_ah(verbs->device.domain, &attributes), address->queue};
+        (struct fsp_ud_route){create_handle(verbs->device.domain, &attributes), address->queue};
     return route->handle ? FSP_OK : fsp_device_fail(&verbs->device, "find a route to it");
 }
 
