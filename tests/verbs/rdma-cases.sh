@@ -51,10 +51,10 @@ nas() {
 
 memory() {
     across 2 "$JOB" private_memory_may_be_replaced a_freed_block_may_be_used_again \
-        transfers_go_on_after_a_fork transfers_cross_chunks
+        transfers_go_on_after_a_fork transfers_cross_chunks a_fence_orders_a_get_after_a_put
 }
 
-footprint() { "$BUILD/tests/verbs/footprint" "$FARSPAN_TRANSPORT"; }
+footprint() { "$BUILD/tests/verbs/footprint"; }
 
 choosing_a_port() {
     says '^  rc +usable' farspan info
@@ -103,6 +103,22 @@ a_cut_wire_ends_the_job() {
         tc qdisc add dev eth0 root netem loss 100%
     ) &
     refuses 'rank [01].*silent' across 2 --peer-timeout 8s "$JOB" wait_for_ever
+}
+
+# The kernel gives up on an address after a second, which is also when it would ask again.
+a_lost_arp_request_is_survived() {
+    ip neighbour flush dev eth0
+    tc qdisc add dev eth0 root netem loss 100%
+    meet cut
+    across 2 "$JOB" transfers_cross_chunks &
+    until [[ -e asked ]]; do
+        kill -0 $!
+        [[ $(ip neighbour show dev eth0) != *INCOMPLETE* ]] || : >asked
+        pause 0.2
+    done
+    pause 2
+    tc qdisc del dev eth0 root
+    wait $!
 }
 
 # await_rounds TRANSPORT: the job in the background goes all the way round on it.
@@ -172,6 +188,8 @@ lab_case footprint on_one_each footprint
 full_case footprint_on_siw on siw footprint
 full_case a_cut_wire_ends_the_job_on_rc on rc a_cut_wire_ends_the_job
 full_case a_cut_wire_ends_the_job_on_ud on ud a_cut_wire_ends_the_job
+full_case a_lost_arp_request_is_survived_on_ud on ud a_lost_arp_request_is_survived
+full_case an_idle_peer_outlives_stuck_ones on_one_each "$BUILD/tests/verbs/stuck"
 lab_case hardly_a_byte_is_copied_on_ud on ud hardly_a_byte_is_copied
 lab_case short_travels short_travels
 full_case long_travels on_one_each long_travels

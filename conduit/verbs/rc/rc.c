@@ -98,23 +98,41 @@ static bool reaches(struct fsp_conduit *conduit, uint32_t rank, const struct fsp
     return false;
 }
 
+static bool owes_an_answer(const struct fsp_rc_connection *connection)
+{
+    return !connection->may_send || connection->completed != connection->signalled;
+}
+
 /* The adapter notices a dead peer only while it has something to deliver, and rxe not even then.
- * Silence is counted in rounds, so that time for which this rank was stopped counts once. */
-static void ping_silent_peers(struct fsp_rc *rc)
+ * Silence is counted in rounds, so that time for which this rank was stopped counts once. A peer
+ * whose ping has had to wait is not to blame. */
+static void begin_round_of_pings(struct fsp_rc *rc)
 {
     struct fsp_rc_connection *connection;
     SLIST_FOREACH(connection, &rc->connections, next) {
-        connection->silent_rounds = connection->has_progressed ? 0 : connection->silent_rounds + 1;
+        if (connection->has_progressed)
+            connection->silent_rounds = 0;
+        else if (connection->silent_rounds == 0 || owes_an_answer(connection))
+            connection->silent_rounds++;
         connection->has_progressed = false;
         if (connection->silent_rounds == PING_ROUNDS) {
             connection->loss = FSP_LOSS_SILENT;
             fsp_rc_lose(rc, connection, "it has been silent for FARSPAN_PEER_TIMEOUT");
-        } else if (connection->silent_rounds > 0 &&
-                   connection->completed == connection->signalled) {
-            fsp_rc_ping(rc, connection);
         }
     }
+    rc->next_to_ping = SLIST_FIRST(&rc->connections);
     schedule_pings(rc);
+}
+
+/* There may be far more peers than operations, so a round goes on as those come back. */
+static void ping_silent_peers(struct fsp_rc *rc)
+{
+    while (rc->next_to_ping && rc->spare_count > 0) {
+        struct fsp_rc_connection *connection = rc->next_to_ping;
+        rc->next_to_ping = SLIST_NEXT(connection, next);
+        if (connection->silent_rounds > 0 && !owes_an_answer(connection))
+            fsp_rc_ping(rc, connection);
+    }
 }
 
 static bool take_completions(struct fsp_rc *rc, struct fsp_completions *completions)
@@ -140,6 +158,8 @@ static bool poll_conduit(struct fsp_conduit *conduit, bool thorough)
     if (has_events)
         worked |= fsp_rc_serve_events(rc);
     if (FSP_UNLIKELY(thorough) && fsp_now() >= rc->ping_time)
+        begin_round_of_pings(rc);
+    if (FSP_UNLIKELY(rc->next_to_ping))
         ping_silent_peers(rc);
     if (FSP_UNLIKELY(rc->has_failures)) {
         fsp_rc_report_losses(rc);

@@ -72,6 +72,7 @@ struct fsp_rc {
     struct fsp_rc_connections buckets[FSP_RC_BUCKETS]; /* by the queue pair's number */
     bool has_failures;
     int64_t ping_time;
+    struct fsp_rc_connection *next_to_ping; /* null once the round is over */
 
     struct ibv_srq *shared_queue; /* or null, and each connection has its own */
     struct ibv_mr *shared_buffers;
