@@ -1,6 +1,7 @@
 /* An install as its users meet it: as an ordinary user, in a place that it was copied to, with the
  * source and the build out of sight and no LD_LIBRARY_PATH. */
 #include <criterion/criterion.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -96,7 +97,18 @@ Test(install, every_command_has_a_manual_page_that_formats_cleanly)
     cr_assert(matches(pages->out, "^ +--checkpoint-every TIME$"));
 }
 
-Test(install, an_ordinary_user_builds_and_installs_a_clone)
+static void assert_left_out(const char *transport)
+{
+    char text[128];
+    snprintf(text, sizeof text, "%s +not usable: Farspan was built without", transport);
+    cr_assert(matches(as_user("farspan info")->out, text));
+    snprintf(text, sizeof text, "! oshrun -np 2 --transport %s ./app", transport);
+    const char *error = as_user(text)->err;
+    snprintf(text, sizeof text, "%s: Farspan was built without", transport);
+    cr_assert(matches(error, text), "%s", error);
+}
+
+Test(install, an_ordinary_user_builds_and_installs_a_clone_without_verbs_or_xen)
 {
     require_labs();
     if (!getenv("FSP_TEST_FULL"))
@@ -104,9 +116,13 @@ Test(install, an_ordinary_user_builds_and_installs_a_clone)
     assert_success(run("mkdir clone && cp -a " SOURCE_DIR "/examples . && (cd " SOURCE_DIR
                        " && bash -c '. ci/common.sh; project_files' | "
                        "tar -cT -) | tar -xC clone && chown -R 65534 ."));
-    as_user("cd clone; ./autogen.sh; ./configure --prefix=$HOME/first CFLAGS=-O0");
+    as_user("cd clone; ./autogen.sh; ./configure --prefix=$HOME/first CFLAGS=-O0 "
+            "--without-verbs --without-xen");
     as_user("make -C clone -j$(nproc) install; rm -rf clone");
     as_user(
         "first/bin/oshcc examples/hello.c -o app; first/bin/oshrun -np 2 ./app; mv first moved");
     assert_checkpoint_resumes("oshcc examples/checkpoint.c -o app");
+    assert_left_out("rc");
+    assert_left_out("ud");
+    assert_left_out("xen");
 }
