@@ -30,7 +30,7 @@ bench_verbs_probe_LDADD = libfarspan.la
 bench_verbs_probe_LDFLAGS = $(BENCH_LINK_FLAGS)
 EXTRA_DIST += bench/rdma-cases.sh
 
-EXTRA_DIST += bench/checkpoint-cost bench/compare \
+EXTRA_DIST += bench/checkpoint-cost bench/compare bench/plot \
 	bench/comparison/__init__.py \
 	bench/comparison/commands.py \
 	bench/comparison/figures.py \

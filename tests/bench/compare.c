@@ -54,6 +54,16 @@ Test(compare, a_failed_run_is_reported_and_fails_the_comparison)
     cr_assert(matches(command->out, "0 of 2 met, 2 not judged"), "%s", command->out);
 }
 
+Test(compare, a_plot_shows_the_ratios_that_are_chosen)
+{
+    const char *plot =
+        "printf '### shm\\n| `get8` | 2 ns | 8 ns | 4.00x |\\n"
+        "| `gups` | 1 Mop/s | 2 Mop/s | 0.50x |\\n' | " PYTHON " '" SOURCE_DIR "/bench/plot'";
+    const char *svg = assert_success(run("%s 'get*'", plot))->out;
+    cr_assert(matches(svg, ">get8<.*>4<") && !matches(svg, "gups"), "%s", svg);
+    assert_one_error(run("%s get9", plot), "no ratio for any test");
+}
+
 Test(compare, what_is_missing_is_named)
 {
     assert_one_error(compare("get9"), "no test matches 'get9'");
