@@ -230,7 +230,7 @@ static void send(struct fsp_context *context, uint32_t rank, enum fsp_record_kin
 {
     fsp_meter_note(FSP_TRAFFIC_MESSAGE, rank, message->is_long ? 0 : message->length);
     struct fsp_message staged;
-    const bool is_staged = !message->is_long && fsp_staging_put(rank, message, &staged);
+    const bool is_staged = fsp_staging_suits(message) && fsp_staging_put(rank, message, &staged);
     const struct fsp_outgoing out = fsp_message_record(kind, is_staged ? &staged : message, cost);
     if (message->is_long && message->length > 0 && put_payload(context, rank, message, &out))
         return;

@@ -7,8 +7,7 @@
 #include "base/cpu.h"
 
 enum {
-    SLOT_COUNT = 64,
-    SHORTEST_STAGED = 1024, /* for less, a packet costs no more than claiming a slot */
+    SLOT_COUNT = 64
 };
 
 struct area {
@@ -44,7 +43,7 @@ static char *claim_slot(struct area *area)
 bool fsp_staging_put(uint32_t rank, const struct fsp_message *message, struct fsp_message *staged)
 {
     const uint64_t offset = area_offset;
-    if (message->length < SHORTEST_STAGED || offset == 0 || rank == fsp_rank)
+    if (offset == 0 || rank == fsp_rank)
         return false;
     const struct fsp_remote place = {rank, FSP_SEGMENT_HEAP, offset};
     struct area *area = fsp_direct_begin(place);

@@ -9,6 +9,12 @@
  * from there on. All ranks give the same figure, but need not do so at the same time. */
 void fsp_staging_open(size_t heap_used);
 
+/* For a shorter payload, a packet costs no more than claiming a slot. */
+FSP_INLINE bool fsp_staging_suits(const struct fsp_message *message)
+{
+    return message->length >= 1024 && !message->is_long;
+}
+
 /* If it can, stages the payload of a medium message, and makes `*staged` a long one that has been
  * put already. It may wait to map the target. */
 bool fsp_staging_put(uint32_t rank, const struct fsp_message *message, struct fsp_message *staged);

@@ -3,6 +3,10 @@
 
 #include <string.h>
 
+enum {
+    FETCHED_AHEAD = 1024
+};
+
 static uint16_t lap_of(uint32_t slot)
 {
     return (uint16_t)(slot / FSP_QUEUE_SLOTS + 1);
@@ -81,6 +85,9 @@ bool fsp_queue_peek(const struct fsp_queue_reader *reader, struct fsp_queue_entr
         return false;
     *entry = (struct fsp_queue_entry){stamp.source, stamp.length,
                                       advance(reader->queue, &cursor, stamp.length)};
+    /* The lines then cross from the writer's core together, and not each when it is reached. */
+    for (size_t at = 0; at < FSP_MIN(entry->length, (uint32_t)FETCHED_AHEAD); at += FSP_CACHE_LINE)
+        __builtin_prefetch((const char *)entry->bytes + at + FSP_CACHE_LINE - 1);
     return true;
 }
 
