@@ -207,8 +207,7 @@ static struct effects effects_of(const struct loop *loop)
         else if (is_shared(each->type) && is_strict(each))
             effects.shared_memory = true; /* it lets other threads' writes show */
     }
-    for (const struct token *token = loop->body.begin; token < loop->body.end; token++)
-        effects.shared_memory |= fsp_token_is(token, "upc_fence");
+    effects.shared_memory |= fsp_range_has(loop->body, "upc_fence");
     return effects;
 }
 

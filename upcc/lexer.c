@@ -270,6 +270,14 @@ bool fsp_token_is(const struct token *token, const char *texts)
            fsp_is_among(token->text, texts);
 }
 
+bool fsp_range_has(struct range range, const char *texts)
+{
+    for (const struct token *token = range.begin; token < range.end; token++)
+        if (fsp_token_is(token, texts))
+            return true;
+    return false;
+}
+
 struct token *fsp_closer_of(struct token *open)
 {
     size_t depth = 0;

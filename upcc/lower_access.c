@@ -228,11 +228,12 @@ static const char *change(const struct expression *update, const char *value, co
                       fsp_times_elements(referent), fsp_layout_arguments(referent));
 }
 
-static void lower_step(const struct expression *step, struct access access)
+/* These two take the C for the new value, or null if nobody uses a value. */
+
+static void lower_step(const struct expression *step, struct access access, const char *result)
 {
-    const bool is_postfix = step->at != step->range.begin;
-    const char *result = result_of(step->left, access.value), *declare = "", *keep = "";
-    if (is_postfix) {
+    const char *declare = "", *keep = "";
+    if (result && step->at != step->range.begin) {
         const char *old = fsp_fresh_name("old");
         declare = fsp_format("__typeof__(%s) %s;", result, old);
         keep = fsp_format("%s = %s;", old, result);
@@ -240,15 +241,15 @@ static void lower_step(const struct expression *step, struct access access)
     }
     fsp_rewrite(step->range, "(__extension__({ %s@%s %s %s %s %s %s %s; }))", access.before,
                 access.range, access.after, declare, access.read, keep,
-                change(step, access.value, "1"), access.write, result);
+                change(step, access.value, "1"), access.write, result ? result : "(void)0");
 }
 
-static void lower_assignment(const struct expression *assignment, struct access access)
+static void lower_assignment(const struct expression *assignment, struct access access,
+                             const char *result)
 {
     const struct expression *target = assignment->left, *source = assignment->right;
-    const bool is_simple = fsp_token_is(assignment->at, "=");
-    const char *result = result_of(target, access.value);
-    if (is_simple && !is_bit_field(target)) {
+    result = result ? result : "(void)0";
+    if (fsp_token_is(assignment->at, "=") && !is_bit_field(target)) {
         fsp_rewrite(assignment->range, "(__extension__({ %s@%s %s = @; %s %s; }))", access.before,
                     access.range, access.after, access.value, source->range, access.write, result);
         return;
@@ -273,5 +274,6 @@ void fsp_lower_update(const struct expression *update, bool is_discarded)
     if (is_plain && (is_simple || !is_pointer_to_shared(update->type)))
         return;
     const struct access access = is_plain ? plain_access(target) : shared_access(target);
-    (source ? lower_assignment : lower_step)(update, access);
+    (source ? lower_assignment : lower_step)(update, access,
+                                             is_discarded ? NULL : result_of(target, access.value));
 }

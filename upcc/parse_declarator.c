@@ -25,14 +25,6 @@ struct derivation {
     struct derivation *next;
 };
 
-static bool names_threads(struct range range)
-{
-    for (const struct token *token = range.begin; token < range.end; token++)
-        if (fsp_token_is(token, "THREADS"))
-            return true;
-    return false;
-}
-
 /* THREADS, alone or times a constant: `THREADS * (2 * 3)` is, and `THREADS * 2 * 3` is not. */
 static bool is_plain_multiple(const struct expression *length)
 {
@@ -59,7 +51,9 @@ static struct extent extent_from(const struct expression *length)
                                .is_plain = is_plain_multiple(length)};
     return (struct extent){.kind = EXTENT_VARIABLE,
                            .variable = fsp_text_of(length->range),
-                           .names_threads = names_threads(length->range)};
+                           .names_threads = fsp_range_has(length->range, "THREADS"),
+                           .has_update =
+                               fsp_range_has(length->range, "++ -- " ASSIGNMENT_OPERATORS)};
 }
 
 /* [ {type-qualifier | static} [assignment-expression | *] ] */
@@ -315,6 +309,12 @@ const struct type *fsp_parse_type_name(void)
     if (!specifiers.list)
         fsp_expected("a type");
     struct declarator *declarator = fsp_parse_declarator(&specifiers, DECLARES_TYPE_NAME);
+    /* With no declaration to keep it in, such a length is evaluated wherever it is needed. */
+    for (const struct variable_length *each = declarator->variable_lengths; each; each = each->next)
+        if (each->extent->has_update && !declarator->parameters)
+            fsp_error(
+                specifiers.range.begin,
+                "this shared array's length has a side effect; declare the type with typedef");
     fsp_lower_declaration(&specifiers, declarator);
     return declarator->type;
 }

@@ -167,7 +167,7 @@ struct expression *fsp_parse_conditional(void)
 struct expression *fsp_parse_assignment(void)
 {
     struct expression *left = fsp_parse_conditional();
-    struct token *at = fsp_accept("= += -= *= /= %= &= |= ^= <<= >>=");
+    struct token *at = fsp_accept(ASSIGNMENT_OPERATORS);
     if (!at)
         return left;
     NESTED_RULE;

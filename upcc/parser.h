@@ -8,6 +8,8 @@
 
 extern struct token *fsp_next;
 
+#define ASSIGNMENT_OPERATORS "= += -= *= /= %= &= |= ^= <<= >>="
+
 /* `texts` are keywords or punctuators with spaces between. */
 bool fsp_sees(const char *texts);
 struct token *fsp_accept(const char *texts);

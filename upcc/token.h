@@ -70,6 +70,7 @@ struct range fsp_tokenize(char *source, size_t length);
 
 /* Whether it is this keyword or punctuator, or one of these, which spaces separate. */
 bool fsp_token_is(const struct token *token, const char *texts);
+bool fsp_range_has(struct range range, const char *texts);
 
 /* The `)`, `]` or `}` that closes `open`, or the TOKEN_END. */
 struct token *fsp_closer_of(struct token *open);

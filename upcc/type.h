@@ -52,6 +52,7 @@ struct extent {
     long length;
     const char *variable; /* C for a variable length */
     bool names_threads;   /* dynamic THREADS, in any way */
+    bool has_update;      /* an assignment, ++ or -- */
     bool is_plain;        /* it is THREADS, or one product of THREADS and a constant */
 };
 

@@ -1,13 +1,12 @@
 /* What shared accesses cost. counterparts.c has the OpenSHMEM figures to set beside them.
  * Usage: upcrun -n 2 access [triad] [element] [write_rate] */
-#include <upc_nb.h>
+#include <upc.h>
 
-#include "bench/bench.h"
+#include "bench/upc/timing.h"
 
 enum {
     TRIAD_LENGTH = 1 << 22, /* for each thread */
     BLOCK = 512,
-    WINDOW = 1024,
 };
 
 shared double a[TRIAD_LENGTH * THREADS], b[TRIAD_LENGTH * THREADS], c[TRIAD_LENGTH * THREADS];
@@ -15,10 +14,7 @@ shared [BLOCK] double *heap_a, *heap_b, *heap_c;
 shared long cyclic[WINDOW * THREADS];
 shared [WINDOW] long windows[THREADS][WINDOW];
 
-static struct effort effort;
 static volatile long sink;
-
-#define KERNEL __attribute__((noinline)) static void
 
 KERNEL triad_c(void)
 {
@@ -28,7 +24,7 @@ KERNEL triad_c(void)
         x[i] = y[i] + 3 * z[i];
 }
 
-KERNEL triad_static(void)
+KERNEL triad_array(void)
 {
     upc_forall (long i = 0; i < (long)TRIAD_LENGTH * THREADS; i++; &a[i])
         a[i] = b[i] + 3 * c[i];
@@ -74,41 +70,17 @@ KERNEL write_and_fence(void)
     upc_fence;
 }
 
-KERNEL put_and_fence(void)
+/* All threads run the kernel at once, and thread 0 speaks for them. */
+static void print_bandwidth(const char *name, void (*kernel)(void))
 {
-    static long values[WINDOW];
-    for (int i = 0; i < WINDOW; i++)
-        upc_memput_nbi(&windows[1][i], &values[i], sizeof(long));
-    upc_synci();
-    upc_fence;
-}
-
-/* The best time for one call on thread 0. The others run the kernel too, or wait. */
-static double seconds_for(void (*kernel)(void), bool on_all)
-{
-    double best = 1e9;
-    for (int run = 0; run < effort.repetitions; run++) {
-        upc_barrier;
-        const double start = now();
-        long calls = 0;
-        while ((on_all || MYTHREAD == 0) && now() - start < effort.seconds)
-            for (const long end = calls + (on_all ? 1 : 16); calls < end; calls++)
-                kernel();
-        const double each = (now() - start) / (double)calls;
-        best = each < best ? each : best;
-    }
-    return best;
-}
-
-static void report(const char *name, double value, const char *unit)
-{
+    upc_barrier;
+    const double seconds = seconds_for(kernel, 1);
     if (MYTHREAD == 0)
-        print_figure(name, value, unit);
+        print_figure(name, 3e-9 * sizeof(double) * TRIAD_LENGTH * THREADS / seconds, "GB/s");
 }
 
 static void triad(void)
 {
-    const double gigabytes = 3e-9 * sizeof(double) * TRIAD_LENGTH * THREADS;
     const size_t blocks = (size_t)TRIAD_LENGTH / BLOCK * THREADS;
     heap_a = upc_all_alloc(blocks, BLOCK * sizeof(double));
     heap_b = upc_all_alloc(blocks, BLOCK * sizeof(double));
@@ -117,27 +89,26 @@ static void triad(void)
         b[i] = c[i] = 1;
     upc_forall (long i = 0; i < (long)TRIAD_LENGTH * THREADS; i++; &heap_b[i])
         heap_b[i] = heap_c[i] = 1;
-    report("upc_triad_static", gigabytes / seconds_for(triad_static, true), "GB/s");
-    report("upc_triad_heap", gigabytes / seconds_for(triad_heap, true), "GB/s");
+    print_bandwidth("upc_triad_array", triad_array);
+    print_bandwidth("upc_triad_heap", triad_heap);
     if (a[MYTHREAD] != 4 || heap_a[BLOCK * MYTHREAD] != 4) {
         fputs("the triad is wrong\n", stderr);
         upc_global_exit(1);
     }
-    report("c_triad", gigabytes / seconds_for(triad_c, true), "GB/s");
+    print_bandwidth("c_triad", triad_c);
 }
 
 static void element(void)
 {
-    report("upc_read8", 1e9 / WINDOW * seconds_for(read_window, false), "ns");
-    report("upc_write8", 1e9 / WINDOW * seconds_for(write_window, false), "ns");
-    report("upc_read8_cyclic", 1e9 / WINDOW * seconds_for(read_cyclic, false), "ns");
-    report("upc_write8_cyclic", 1e9 / WINDOW * seconds_for(write_cyclic, false), "ns");
+    print_cost("upc_read8", read_window);
+    print_cost("upc_write8", write_window);
+    print_cost("upc_read8_cyclic", read_cyclic);
+    print_cost("upc_write8_cyclic", write_cyclic);
 }
 
 static void write_rate(void)
 {
-    report("upc_write8_rate", 1e-6 * WINDOW / seconds_for(write_and_fence, false), "M/s");
-    report("upc_memput_nbi_rate", 1e-6 * WINDOW / seconds_for(put_and_fence, false), "M/s");
+    print_rate("upc_write8_rate", write_and_fence);
 }
 
 static bool is_test(const char *name)
@@ -152,11 +123,11 @@ int main(int argc, char **argv)
             fputs("Usage: upcrun -n 2 access [triad] [element] [write_rate]\n", stderr);
         return 2;
     }
-    effort = effort_from_environment();
     if (is_wanted("triad", argc, argv))
         triad();
-    if (is_wanted("element", argc, argv))
+    upc_barrier;
+    if (MYTHREAD == 0 && is_wanted("element", argc, argv))
         element();
-    if (is_wanted("write_rate", argc, argv))
+    if (MYTHREAD == 0 && is_wanted("write_rate", argc, argv))
         write_rate();
 }

@@ -1,17 +1,12 @@
 /* The loops of access.upc in OpenSHMEM. Usage: oshrun -np 2 counterparts [element] [write_rate] */
 #include <shmem.h>
 
-#include "bench/bench.h"
-
-enum {
-    WINDOW = 1024
-};
+#include "bench/upc/timing.h"
 
 static long window[WINDOW];
-static struct effort effort;
 static volatile long sink;
 
-static void read_window(void)
+KERNEL read_window(void)
 {
     long sum = 0;
     for (int i = 0; i < WINDOW; i++)
@@ -19,13 +14,13 @@ static void read_window(void)
     sink = sum;
 }
 
-static void write_window(void)
+KERNEL write_window(void)
 {
     for (int i = 0; i < WINDOW; i++)
         shmem_long_p(&window[i], i, 1);
 }
 
-static void put_and_quiet(void)
+KERNEL put_and_quiet(void)
 {
     static long values[WINDOW];
     for (int i = 0; i < WINDOW; i++)
@@ -33,31 +28,15 @@ static void put_and_quiet(void)
     shmem_quiet();
 }
 
-static double seconds_for(void (*kernel)(void))
-{
-    double best = 1e9;
-    for (int run = 0; run < effort.repetitions; run++) {
-        const double start = now();
-        long calls = 0;
-        while (now() - start < effort.seconds)
-            for (const long end = calls + 16; calls < end; calls++)
-                kernel();
-        const double each = (now() - start) / (double)calls;
-        best = each < best ? each : best;
-    }
-    return best;
-}
-
 int main(int argc, char **argv)
 {
-    effort = effort_from_environment();
     shmem_init();
     if (shmem_my_pe() == 0 && is_wanted("element", argc, argv)) {
-        print_figure("shmem_long_g", 1e9 / WINDOW * seconds_for(read_window), "ns");
-        print_figure("shmem_long_p", 1e9 / WINDOW * seconds_for(write_window), "ns");
+        print_cost("shmem_long_g", read_window);
+        print_cost("shmem_long_p", write_window);
     }
     if (shmem_my_pe() == 0 && is_wanted("write_rate", argc, argv))
-        print_figure("shmem_put_nbi_rate", 1e-6 * WINDOW / seconds_for(put_and_quiet), "M/s");
+        print_rate("shmem_put_nbi_rate", put_and_quiet);
     shmem_finalize();
     return 0;
 }

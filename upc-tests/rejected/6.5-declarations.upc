@@ -55,6 +55,7 @@ typedef shared int (*x)[THREADS][13][THREADS]; // error: only one dimension
 void f(void) { (shared int(*)[THREADS][THREADS])pointer; } // error: only one dimension
 shared [] int x[THREADS];                    // error: indefinite block size
 void f(void) { static shared [] int x[variable]; } // error: variable length
+void f(void) { (shared [] int(*)[variable++])0; } // error: has a side effect
 
 /* Initializers */
 int x = scalar;                              // error: must be constant

@@ -115,6 +115,12 @@ Test(driver, old_and_strict_dialects_draw_no_warning)
                        "-Werror -Drestrict=r -c old.upc"));
 }
 
+Test(driver, clang_finds_nothing_to_warn_of)
+{
+    assert_success(run("FARSPAN_CC=clang " UPCC " -Wall -Wextra -Werror -c '" UPC_TESTS
+                       "/language/6.6.2-forall.upc'"));
+}
+
 Test(driver, a_system_header_may_use_upcs_keywords_as_names)
 {
     assert_success(run("mkdir system"));
