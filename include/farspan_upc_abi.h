@@ -23,7 +23,20 @@ typedef struct __attribute__((__aligned__(16))) farspan_upc_pointer {
 enum {
     FARSPAN_UPC_AREA_HEAP = 1,
     FARSPAN_UPC_AREA_STATICS = 2,
-    FARSPAN_UPC_AREA_SHIFT = 56
+    FARSPAN_UPC_AREA_SHIFT = 56,
+    FARSPAN_UPC_LARGEST_DIRECT = 64 /* bytes that translated code moves by itself */
+};
+
+/* Where a thread's areas are mapped in this one, or null. The heap is first. */
+struct farspan_upc_mapping {
+    char *bases[4];
+};
+
+/* A POSIX thread sets `inside` while it uses a mapping, and a checkpoint waits for that to end.
+ * `threads` is 0 while it may not use one. */
+struct farspan_upc_gate {
+    unsigned threads;
+    _Bool inside;
 };
 
 struct farspan_upc_job {
@@ -31,6 +44,9 @@ struct farspan_upc_job {
     int threads;
     unsigned long reciprocal; /* 2^63 / threads + 1 */
     unsigned long origins[4]; /* by area: adding one to an address gives this thread's copy */
+    unsigned long limits[4];  /* by area: the largest direct access fits at any offset below it */
+    struct farspan_upc_mapping *const *mappings; /* the table, by thread; read it inside the gate */
+    unsigned long gate;                          /* its distance from farspan_upc_anchor */
 };
 
 /* It is set before the program runs. Declared const, it stays in registers across calls. */
@@ -39,6 +55,8 @@ extern struct farspan_upc_job farspan_upc_job;
 #else
 extern const struct farspan_upc_job farspan_upc_job;
 #endif
+
+extern __thread char farspan_upc_anchor __attribute__((__tls_model__("initial-exec")));
 
 /* Whether a controlling upc_forall is under way. */
 extern _Bool farspan_upc_in_forall;
@@ -76,16 +94,11 @@ struct farspan_upc_program {
 /* Every translated file calls it from a constructor. The first call starts the job. */
 void farspan_upc_start(const struct farspan_upc_program *program);
 
-/* Accesses. These calls are the only way to another thread's memory. */
+/* Accesses. A word has up to 8 bytes. */
 
-unsigned char farspan_upc_get1(unsigned long address, unsigned thread);
-unsigned short farspan_upc_get2(unsigned long address, unsigned thread);
-unsigned farspan_upc_get4(unsigned long address, unsigned thread);
-unsigned long farspan_upc_get8(unsigned long address, unsigned thread);
-void farspan_upc_put1(unsigned long address, unsigned thread, unsigned char value);
-void farspan_upc_put2(unsigned long address, unsigned thread, unsigned short value);
-void farspan_upc_put4(unsigned long address, unsigned thread, unsigned value);
-void farspan_upc_put8(unsigned long address, unsigned thread, unsigned long value);
+unsigned long farspan_upc_get_word(unsigned long address, unsigned thread, unsigned long size);
+void farspan_upc_put_word(unsigned long address, unsigned thread, unsigned long word,
+                          unsigned long size);
 void farspan_upc_get(void *to, farspan_upc_pointer from, unsigned long size);
 void farspan_upc_put(farspan_upc_pointer to, const void *from, unsigned long size);
 void farspan_upc_copy(farspan_upc_pointer to, farspan_upc_pointer from, unsigned long size);
@@ -163,7 +176,7 @@ FARSPAN_UPC_INLINE long farspan_upc_rounds(long blocks)
 {
 #if !FARSPAN_UPC_STATIC_THREADS
     if (__builtin_expect((unsigned long)blocks >> 32 == 0, 1))
-        return (long)((__uint128_t)(unsigned long)(2 * blocks) * farspan_upc_job.reciprocal >> 64);
+        return (long)((__uint128_t)((unsigned long)blocks << 1) * farspan_upc_job.reciprocal >> 64);
 #endif
     return farspan_upc_floor(blocks, farspan_upc_threads());
 }
@@ -227,18 +240,53 @@ FARSPAN_UPC_INLINE void *farspan_upc_local(farspan_upc_pointer pointer)
                     farspan_upc_job.origins[pointer.address >> FARSPAN_UPC_AREA_SHIFT & 3]);
 }
 
-/* Relaxed accesses. `size` is a constant, so only one of the cases is compiled. */
+/* Relaxed accesses. `size` is a constant, so only one of the calls is compiled. */
+
+FARSPAN_UPC_INLINE struct farspan_upc_gate *farspan_upc_gate(void)
+{
+    return (struct farspan_upc_gate *)((unsigned long)&farspan_upc_anchor + farspan_upc_job.gate);
+}
+
+FARSPAN_UPC_INLINE void farspan_upc_leave_gate(void)
+{
+    __atomic_store_n(&farspan_upc_gate()->inside, 0, __ATOMIC_RELEASE);
+}
+
+/* Enters the gate and sets `*there`, if the data is mapped here. The library deals with the rest,
+ * and with bad pointers. */
+FARSPAN_UPC_INLINE _Bool farspan_upc_enter_gate(farspan_upc_pointer pointer, unsigned long size,
+                                                char **there)
+{
+    const unsigned long area = pointer.address >> FARSPAN_UPC_AREA_SHIFT & 3;
+    const unsigned long offset = pointer.address - (area << FARSPAN_UPC_AREA_SHIFT);
+    if (size > FARSPAN_UPC_LARGEST_DIRECT ||
+        __builtin_expect(offset >= farspan_upc_job.limits[area], 0))
+        return 0;
+    __atomic_store_n(&farspan_upc_gate()->inside, 1, __ATOMIC_RELAXED);
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    if (__builtin_expect(
+            pointer.thread < __atomic_load_n(&farspan_upc_gate()->threads, __ATOMIC_ACQUIRE), 1)) {
+        char *base = __atomic_load_n(&(*farspan_upc_job.mappings)[pointer.thread].bases[area - 1],
+                                     __ATOMIC_ACQUIRE);
+        if (__builtin_expect(base != 0, 1)) {
+            *there = base + offset;
+            return 1;
+        }
+    }
+    farspan_upc_leave_gate();
+    return 0;
+}
 
 FARSPAN_UPC_INLINE void farspan_upc_read(void *to, farspan_upc_pointer from, unsigned long size)
 {
-    unsigned long word;
+    char *there;
     if (from.thread == (unsigned)farspan_upc_job.thread) {
         __builtin_memcpy(to, farspan_upc_local(from), size);
-    } else if (size == 8 || size == 4 || size == 2 || size == 1) {
-        word = size == 8   ? farspan_upc_get8(from.address, from.thread)
-               : size == 4 ? farspan_upc_get4(from.address, from.thread)
-               : size == 2 ? farspan_upc_get2(from.address, from.thread)
-                           : farspan_upc_get1(from.address, from.thread);
+    } else if (farspan_upc_enter_gate(from, size, &there)) {
+        __builtin_memcpy(to, there, size);
+        farspan_upc_leave_gate();
+    } else if (size <= 8) {
+        const unsigned long word = farspan_upc_get_word(from.address, from.thread, size);
         __builtin_memcpy(to, &word, size < 8 ? size : 8);
     } else {
         farspan_upc_get(to, from, size);
@@ -248,19 +296,16 @@ FARSPAN_UPC_INLINE void farspan_upc_read(void *to, farspan_upc_pointer from, uns
 FARSPAN_UPC_INLINE void farspan_upc_write(farspan_upc_pointer to, const void *from,
                                           unsigned long size)
 {
-    unsigned long word = 0;
+    char *there;
     if (to.thread == (unsigned)farspan_upc_job.thread) {
         __builtin_memcpy(farspan_upc_local(to), from, size);
-    } else if (size == 8 || size == 4 || size == 2 || size == 1) {
+    } else if (farspan_upc_enter_gate(to, size, &there)) {
+        __builtin_memcpy(there, from, size);
+        farspan_upc_leave_gate();
+    } else if (size <= 8) {
+        unsigned long word = 0;
         __builtin_memcpy(&word, from, size < 8 ? size : 8);
-        if (size == 8)
-            farspan_upc_put8(to.address, to.thread, word);
-        else if (size == 4)
-            farspan_upc_put4(to.address, to.thread, (unsigned)word);
-        else if (size == 2)
-            farspan_upc_put2(to.address, to.thread, (unsigned short)word);
-        else
-            farspan_upc_put1(to.address, to.thread, (unsigned char)word);
+        farspan_upc_put_word(to.address, to.thread, word, size);
     } else {
         farspan_upc_put(to, from, size);
     }

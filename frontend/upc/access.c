@@ -16,53 +16,41 @@ static struct fsp_remote target_of(farspan_upc_pointer pointer, size_t size)
     return fsp_upc_require("shared write", "the pointer", pointer, size);
 }
 
-/* As fsp_direct_begin, for up to a word. It is also null if the pointer is bad. */
-FSP_INLINE void *begin_direct(unsigned long address, unsigned thread, size_t size)
+FSP_THREAD_LOCAL char farspan_upc_anchor;
+
+/* Translated code has its own copy of fsp_direct_begin. If these must change, so must the ABI's
+ * version. */
+_Static_assert(sizeof(struct farspan_upc_mapping) == sizeof(struct fsp_mapping) &&
+                   offsetof(struct farspan_upc_gate, threads) ==
+                       offsetof(struct fsp_gate_pass, ranks) &&
+                   offsetof(struct farspan_upc_gate, inside) ==
+                       offsetof(struct fsp_gate_pass, inside),
+               "upcc's code must agree with am/");
+
+void fsp_upc_describe_memory(struct farspan_upc_job *job)
 {
-    const struct fsp_remote place = fsp_upc_place_of((farspan_upc_pointer){address, thread, 0});
-    if (FSP_UNLIKELY(place.offset > fsp_segments[place.segment].size - size))
-        return NULL;
-    return fsp_direct_begin(place);
+    for (enum fsp_segment_id id = FSP_SEGMENT_HEAP; id <= FSP_SEGMENT_STATICS; id++) {
+        const struct fsp_segment *segment = &fsp_segments[id];
+        job->origins[id + 1] = (uintptr_t)segment->base - fsp_upc_area_start(id);
+        job->limits[id + 1] =
+            segment->size - FSP_MIN(segment->size, (size_t)FARSPAN_UPC_LARGEST_DIRECT);
+    }
+    job->mappings = (struct farspan_upc_mapping *const *)&fsp_mappings;
+    job->gate = (uintptr_t)&fsp_gate_pass - (uintptr_t)&farspan_upc_anchor;
 }
 
-static FSP_NOINLINE uint64_t get_word(unsigned long address, unsigned thread, size_t size)
+unsigned long farspan_upc_get_word(unsigned long address, unsigned thread, unsigned long size)
 {
-    uint64_t word = 0;
+    unsigned long word = 0;
     fsp_upc_get(&word, source_of((farspan_upc_pointer){address, thread, 0}, size), size);
     return word;
 }
 
-static FSP_NOINLINE void put_word(unsigned long address, unsigned thread, uint64_t word,
-                                  size_t size)
+void farspan_upc_put_word(unsigned long address, unsigned thread, unsigned long word,
+                          unsigned long size)
 {
     fsp_upc_put(target_of((farspan_upc_pointer){address, thread, 0}, size), &word, size);
 }
-
-#define DEFINE_WORD_ACCESSES(size, type)                                           \
-    type farspan_upc_get##size(unsigned long address, unsigned thread)             \
-    {                                                                              \
-        type value;                                                                \
-        const void *there = begin_direct(address, thread, size);                   \
-        if (FSP_UNLIKELY(!there))                                                  \
-            return (type)get_word(address, thread, size);                          \
-        memcpy(&value, there, size);                                               \
-        fsp_direct_end();                                                          \
-        return value;                                                              \
-    }                                                                              \
-    void farspan_upc_put##size(unsigned long address, unsigned thread, type value) \
-    {                                                                              \
-        void *there = begin_direct(address, thread, size);                         \
-        if (FSP_UNLIKELY(!there)) {                                                \
-            put_word(address, thread, value, size);                                \
-            return;                                                                \
-        }                                                                          \
-        memcpy(there, &value, size);                                               \
-        fsp_direct_end();                                                          \
-    }
-DEFINE_WORD_ACCESSES(1, unsigned char)
-DEFINE_WORD_ACCESSES(2, unsigned short)
-DEFINE_WORD_ACCESSES(4, unsigned)
-DEFINE_WORD_ACCESSES(8, unsigned long)
 
 void farspan_upc_get(void *to, farspan_upc_pointer from, unsigned long size)
 {

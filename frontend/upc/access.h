@@ -4,6 +4,9 @@
 #include "am/rma.h"
 #include "frontend/upc/pointer.h"
 
+/* Tells translated code how to reach this thread's memory, and that of mapped peers. */
+void fsp_upc_describe_memory(struct farspan_upc_job *job);
+
 /* A relaxed write may stay in a pack, but a thread's accesses to one place must keep their order.
  * Packs do that by themselves, and the fence keeps a large transfer from overtaking one. */
 

@@ -6,6 +6,7 @@
 
 #include "am/gate.h"
 #include "base/log.h"
+#include "frontend/upc/access.h"
 #include "frontend/upc/barrier.h"
 #include "frontend/upc/heap.h"
 #include "frontend/upc/initializers.h"
@@ -68,9 +69,7 @@ static void describe_job(void)
     farspan_upc_job.thread = (int)fsp_rank;
     farspan_upc_job.threads = (int)fsp_size;
     farspan_upc_job.reciprocal = (UINT64_C(1) << 63) / fsp_size + 1;
-    for (enum fsp_segment_id segment = FSP_SEGMENT_HEAP; segment <= FSP_SEGMENT_STATICS; segment++)
-        farspan_upc_job.origins[segment + 1] =
-            (uintptr_t)fsp_segments[segment].base - fsp_upc_area_start(segment);
+    fsp_upc_describe_memory(&farspan_upc_job);
 }
 
 static void check_unit(const struct farspan_upc_program *program)

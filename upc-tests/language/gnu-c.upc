@@ -114,6 +114,7 @@ static void an_attribute_stays_with_its_declarator(void)
     {
         shared int *__attribute__((cleanup(count_cleanup))) first = NULL, *second = nothing(),
             __attribute__((cleanup(count_cleanup))) *third = second;
+        CHECK(first == third);
     }
     CHECK(cleanups == 2);
 }

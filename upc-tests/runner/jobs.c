@@ -90,6 +90,11 @@ Test(checkpoints, a_job_resumes_between_notify_and_wait)
     resume("between_notify_and_wait", "iwarp", "shm");
 }
 
+Test(checkpoints, a_job_resumes_amid_accesses_to_mapped_threads)
+{
+    resume("amid_accesses", "shm", "iwarp");
+}
+
 Test(checkpoints, a_job_resumes_while_a_lock_is_held_and_awaited)
 {
     resume("holding_a_lock", "shm", "iwarp");

@@ -31,6 +31,19 @@ SCENARIO(between_notify_and_wait)
     upc_wait 5;
 }
 
+/* On one host these accesses never call the library. */
+SCENARIO(amid_accesses)
+{
+    static shared long counts[THREADS];
+    const int next = (MYTHREAD + 1) % THREADS;
+    long count = 0;
+    if (MYTHREAD == 0)
+        puts("ready");
+    while (count % 256 != 0 || access("go", F_OK) != 0)
+        CHECK(counts[next]++ == count++);
+    CHECK(counts[next] == count);
+}
+
 SCENARIO(holding_a_lock)
 {
     static shared int turns;
