@@ -32,6 +32,7 @@ EVERYWHERE(2, service_messages_are_answered_while_the_target_sleeps)
 EVERYWHERE(4, a_flood_waits_for_a_slow_receiver)
 EVERYWHERE(2, a_hold_keeps_handlers_back)
 ON(iwarp, 2, a_burst_is_packed)
+ON(iwarp, 2, an_answer_is_not_packed)
 ON(shm, 3, traffic_survives_changes_of_transport)
 
 Test(am, a_job_of_one_sends_to_itself)

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "am/client.h"
+#include "am/lane.h"
 
 enum {
     REQUEST,
@@ -169,6 +170,18 @@ SCENARIO(a_hold_keeps_handlers_back)
     CHECK(!fsp_poll() || notices == 0);
     fsp_client_resume();
     WAIT_UNTIL(notices == 1);
+}
+
+/* However soon it follows: here, bursts never run out. */
+SCENARIO(an_answer_is_not_packed)
+{
+    const uint32_t peer = next_rank();
+    for (unsigned round = 0; round < 20; round++) {
+        WAIT_UNTIL(notices == round + fsp_rank);
+        fsp_client_request(CONTEXT, peer, &(struct fsp_message){.handler = NOTICE});
+        CHECK(round == 0 || !fsp_packed.context);
+        fsp_default_context.lanes[peer]->burst_ends = INT64_MAX;
+    }
 }
 
 SCENARIO(a_message_for_no_handler_is_an_error)
