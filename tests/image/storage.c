@@ -17,6 +17,15 @@ Test(storage, untouched_and_zero_pages_cost_nothing)
     cr_assert_lt(size_of("sparse.img"), size_of("0.img") + (long)FSP_MIB);
 }
 
+Test(storage, segments_come_back_where_userfaultfd_is_forbidden)
+{
+    if (run("strace -o /dev/null true")->status != 0)
+        cr_skip_test("strace is missing, or not allowed");
+    assert_continued(run(SUBJECT "sparse_memory"));
+    assert_restarted(run("strace -o trace -e userfaultfd -e inject=userfaultfd:error=EPERM " TOOL
+                         "restart 0.img && grep -q INJECTED trace"));
+}
+
 Test(storage, a_save_leaves_shared_anonymous_memory_sparse)
 {
     round_trip("sparse_shared_memory");

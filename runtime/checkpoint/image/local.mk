@@ -68,6 +68,7 @@ runtime_checkpoint_image_restorer_restorer_SOURCES = \
 	runtime/checkpoint/image/restorer/descriptors.c \
 	runtime/checkpoint/image/restorer/files.c \
 	runtime/checkpoint/image/restorer/handover.c \
+	runtime/checkpoint/image/restorer/inlet.c \
 	runtime/checkpoint/image/restorer/main.c \
 	runtime/checkpoint/image/restorer/memory.c \
 	runtime/checkpoint/image/restorer/restorer.h

@@ -152,6 +152,8 @@ static char *locate(void *context, const struct fsp_page_run *run)
 
 static enum fsp_status store(void *context, const struct fsp_page_run *run, const char *bytes)
 {
+    if (pour(context, run->index, run->offset, bytes, run->size))
+        return FSP_OK;
     return store_contents(context, run->index, run->offset, bytes, run->size);
 }
 
@@ -159,9 +161,11 @@ static enum fsp_status load(struct restorer *restorer)
 {
     struct fsp_progress bar = {.label = restorer->progress_label, .environment = environ};
     const struct fsp_image_progress progress = {bar.label[0] ? fsp_progress_report : NULL, &bar};
+    open_inlet(restorer);
     const enum fsp_status status =
         fsp_image_load(&restorer->image, &(struct fsp_page_sink){locate, store, restorer, &progress,
                                                                  .concurrent = true});
+    close_inlet(restorer);
     fsp_progress_end(&bar);
     return status;
 }

@@ -17,7 +17,13 @@ struct restorer {
         int fd;     /* if it has no path: holds it until the descriptors are in place */
         int write_end;
         char *piped; /* what a pipe is to hold */
+        struct window {
+            uint64_t address;
+            uint64_t offset;
+            uint64_t size;
+        } window; /* the largest mapping that the inlet can fill, or zeros */
     } * files;
+    int inlet;
 
     struct restored_region {
         char *staged; /* null if the script makes it */
@@ -39,6 +45,12 @@ enum fsp_status store_contents(const struct restorer *restorer, uint32_t index, 
                                const char *bytes, size_t size);
 
 enum fsp_status fill_pipes(const struct restorer *restorer);
+
+/* inlet.c: a faster way than store_contents, for mapped memfds, where the kernel allows it. */
+void open_inlet(struct restorer *restorer);
+bool pour(const struct restorer *restorer, uint32_t index, uint64_t offset, const char *bytes,
+          size_t size);
+void close_inlet(const struct restorer *restorer);
 
 /* memory.c */
 enum fsp_status build_memory(struct restorer *restorer);
