@@ -175,7 +175,7 @@ static enum fsp_status check_not_renamed(const struct fsp_image *image,
 {
     char path[PATH_MAX];
     char renamed[PATH_MAX];
-    bool by_name;
+    bool by_name = false;
     struct stat status;
     FSP_TRY(map_path(maps, image->text + file->path, path, &by_name));
     if (by_name || file->size == 0 || (stat(path, &status) == 0 && status.st_ino == file->inode) ||
@@ -191,7 +191,7 @@ static enum fsp_status check_not_renamed(const struct fsp_image *image,
 enum fsp_status fsp_file_find(const struct fsp_image *image, const struct fsp_file_record *file,
                               const char *const *maps, char path[PATH_MAX])
 {
-    bool by_name;
+    bool by_name = false;
     FSP_TRY(map_path(maps, image->text + file->path, path, &by_name));
     struct stat status;
     if (file->kind == FSP_FILE_PATH)
