@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/cpu.h"
+#include "base/log.h"
 #include "base/memfd.h"
 #include "base/units.h"
 #include "runtime/bootstrap.h"
@@ -17,6 +18,9 @@
 
 #define ADDRESSES_TO_SPEND ((size_t)64 << 40) /* half of all */
 #define ADDRESSES_UNDER_VALGRIND (32 * FSP_GIB)
+
+/* Its search for leaks reads, and so allocates, every page of the heap. */
+#define HEAP_UNDER_VALGRIND (256 * FSP_MIB)
 
 enum {
     MOST_RANKS_ON_A_HOST = 512
@@ -28,10 +32,15 @@ static size_t limit_of(int resource)
     return getrlimit((__rlimit_resource_t)resource, &limit) == 0 ? limit.rlim_cur : SIZE_MAX;
 }
 
-static size_t addresses_to_spend(void)
+static bool is_under_valgrind(void)
 {
     const char *preloaded = getenv("LD_PRELOAD");
-    if (preloaded && strstr(preloaded, "vgpreload"))
+    return preloaded && strstr(preloaded, "vgpreload");
+}
+
+static size_t addresses_to_spend(void)
+{
+    if (is_under_valgrind())
         return ADDRESSES_UNDER_VALGRIND;
     return FSP_MIN(ADDRESSES_TO_SPEND, limit_of(RLIMIT_AS) / 2);
 }
@@ -43,7 +52,9 @@ static size_t default_size(void)
     sysinfo(&system);
     const size_t neighbours =
         FSP_MAX(fsp_launch.ranks_on_host, FSP_MIN(fsp_launch.size, MOST_RANKS_ON_A_HOST));
-    const size_t size = FSP_MIN(system.totalram * system.mem_unit, limit_of(RLIMIT_FSIZE));
+    const size_t most =
+        is_under_valgrind() ? HEAP_UNDER_VALGRIND : system.totalram * system.mem_unit;
+    const size_t size = FSP_MIN(most, limit_of(RLIMIT_FSIZE));
     return fsp_align_down(FSP_MIN(size, addresses_to_spend() / (2 * neighbours)), FSP_PAGE_SIZE);
 }
 
@@ -78,6 +89,10 @@ enum fsp_status fsp_heap_segment_create(size_t size)
                    ? FSP_OK
                    : fsp_fail(FSP_INVALID, "the heap cannot grow past the %s that it began with",
                               fsp_format_size(heap.size).text);
+    if (is_under_valgrind() && !fsp_settings.heap_size && size > HEAP_UNDER_VALGRIND)
+        fsp_log("warning: Valgrind's search for leaks will allocate the whole heap of %s; set "
+                "FARSPAN_HEAP_SIZE",
+                fsp_format_size(size).text);
     heap = (struct fsp_segment){.size = size, .writable = true};
     FSP_TRY(fsp_memfd_create("farspan-heap", size, &heap.fd));
     heap.base = reserve_aligned(size);

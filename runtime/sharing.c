@@ -2,6 +2,7 @@
  * conduit closes. */
 #include "runtime/sharing.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 
 #include "am/am.h"
@@ -63,7 +64,9 @@ static char *find_or_make_alias(uint32_t rank, enum fsp_segment_id segment)
     alias = record_alias(rank, segment, mapping);
     fsp_direct_end();
     if (alias == MAP_FAILED)
-        fsp_fatal("cannot map the memory of rank %u: %m; lower FARSPAN_HEAP_SIZE", rank);
+        fsp_fatal("cannot map the memory of rank %u: %m; %s", rank,
+                  errno == EINVAL ? "under Valgrind, set FARSPAN_RELOCATABLE=1"
+                                  : "lower FARSPAN_HEAP_SIZE");
     return alias;
 }
 
