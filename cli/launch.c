@@ -90,6 +90,10 @@ static void signal_ranks(const struct job *job, int number)
 
 static void take_step(struct job *job)
 {
+    /* Its own error may be unread, and without it the rank would seem to have caused the first. */
+    for (uint32_t rank = 0; rank < job->share.count; rank++)
+        if (job->ranks[rank].died_first)
+            fsp_pmi_last_phase(job->pmi, rank);
     fsp_pmi_hang_up(job->pmi);
     if (job->step == STEP_TERMINATE)
         fsp_signal_descendants(SIGTERM);
