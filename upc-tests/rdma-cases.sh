@@ -5,7 +5,8 @@
 upc_programs() {
     local name
     for name in "${@:2}"; do
-        across 2 --transport "$1" --heap-size 256M "$BUILD/upc-tests/for-labs/$name"
+        across 2 --transport "$1" --device rxe0 --heap-size 256M \
+            "$BUILD/upc-tests/for-labs/$name"
     done
 }
 

@@ -198,3 +198,11 @@ Test(driver, no_temporary_file_is_left)
     assert_status(run("mkdir tmp && TMPDIR=$PWD/tmp upcc main.upc bad.upc"), 1);
     assert_success(run("TMPDIR=$PWD/tmp upcc -c main.upc && rmdir tmp"));
 }
+
+Test(driver, coverage_is_kept_beside_the_program)
+{
+    assert_success(run("mkdir tmp && TMPDIR=$PWD/tmp FARSPAN_CC=gcc " UPCC
+                       " --coverage -DFIRST main.upc data.c -o app && rmdir tmp && ./app"));
+    const char *report = assert_success(run("gcov --stdout app-data.gcda"))->out;
+    cr_assert(matches(report, " 1: +3:int last"), "%s", report);
+}

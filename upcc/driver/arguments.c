@@ -17,6 +17,8 @@
 
 #define LINKER_FLAGS "-static -static-pie -pie -no-pie -rdynamic -s -r -nostdlib -nostartfiles"
 
+#define SIDE_FILE_FLAGS "--coverage -coverage -ftest-coverage -fstack-usage -gsplit-dwarf"
+
 /* They would give C other sizes than the translator works with. */
 #define REFUSED_FLAGS                                                              \
     "-m32 -mx32 -m16 -mlong-double-64 -mms-bitfields -fpack-struct -fshort-wchar " \
@@ -169,6 +171,8 @@ static void read_compiler_option(struct reader *reader, const char *option)
         words = &request->for_preprocessor;
     }
     request->chooses_optimization |= is_joined(option, "-O -g");
+    request->writes_side_files |=
+        fsp_is_among(option, SIDE_FILE_FLAGS) || starts_with(option, "-fprofile-");
     note_dialect(&request->dialect, option);
     fsp_words_add(words, option);
     if (value)

@@ -36,6 +36,7 @@ struct request {
     struct words for_listing; /* they change the preprocessor's output, so they go only with -E */
     bool writes_dependencies, names_dependency_file, names_dependency_target;
     bool chooses_optimization; /* with -O, or with -g */
+    bool writes_side_files;    /* coverage notes, say */
     bool is_verbose, wants_help, wants_version;
     struct dialect dialect;
 };

@@ -105,6 +105,17 @@ static void name_dependencies(struct words *command, const struct input *input)
         ADD(command, "-MQ", target);
 }
 
+/* gcc would put them beside a temporary object. They get the names that it gives in one step. */
+static void name_side_files(struct words *command, const struct input *input)
+{
+    if (!request.writes_side_files || request.goal != GOAL_PROGRAM || !compiler_is_gcc())
+        return;
+    const char *program = request.output ? request.output : "a";
+    ADD(command, "-dumpbase",
+        fsp_format("%s%s-%s", *program == '/' ? "" : "./", program,
+                   with_suffix(basename(input->text), "")));
+}
+
 static const char *stopping_option(void)
 {
     return request.goal == GOAL_PREPROCESS ? "-E"
@@ -135,6 +146,7 @@ static void compile_upc(const struct input *input, const char *output)
     command = compiler_command(
         LIST(STANDARD, "-fcommon",
              compiler_is_gcc() ? "-fvect-cost-model=dynamic" : "-Qunused-arguments"));
+    name_side_files(&command, input);
     ADD(&command, stopping_option(), translated);
     run_to(&command, output);
 }
@@ -146,6 +158,7 @@ static void compile_other(const struct input *input, const char *output)
     fsp_words_add_list(&command, request.for_dependencies.list);
     fsp_words_add_list(&command, request.for_listing.list);
     name_dependencies(&command, input);
+    name_side_files(&command, input);
     ADD(&command, stopping_option(), "-x", input->language ? input->language : "none", input->text);
     run_to(&command, output);
 }
