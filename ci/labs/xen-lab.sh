@@ -4,7 +4,8 @@
 # PV guest, print the output, and exit non-zero unless it succeeded everywhere.
 # PROGRAM sees XEN_LAB_INDEX, XEN_LAB_DOMID, XEN_LAB_PEER (the next guest's domid)
 # and XEN_LAB_COUNT. Guest i is domid i+1, named gi, at 10.0.0.(i+1); dom0 is
-# 10.0.0.254. Every guest may read and write the xenstore directory /lab.
+# 10.0.0.254. Every guest may read and write the xenstore directory /lab. To mount
+# 9P over TCP, it loads the modules that /mod/9p lists.
 # Settings, each prefixed XEN_LAB_ (defaults in brackets):
 #   COUNT guests [2]   MEM MiB a guest [256]   TIMEOUT seconds [300]
 #   SMP emulated CPUs [1]; races between guests need 2   CPU model [qemu64]
@@ -21,7 +22,7 @@ program=$(type -P "$1") || die "$1: not an executable file"
 shift
 count=${XEN_LAB_COUNT:-2} mem=${XEN_LAB_MEM:-256} limit=${XEN_LAB_TIMEOUT:-300} xen=4.17
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/xen-lab
-kit=$cache/kit-$xen
+kit=$cache/kit-$xen-2 # the number rises when `fetch` keeps more
 fast="panic=-1 mitigations=off cryptomgr.notests noreplace-smp rodata=off"
 mkdir -p "$cache"
 work=$(mktemp -d "$cache/run.XXXXXX") qemu=''
@@ -46,6 +47,7 @@ fetch() (
     }
     depmod -b . "$release"
     modules xen-{evtchn,gntdev,gntalloc,netfront} >../kit/mod/domU
+    modules 9p 9pnet_fd >../kit/mod/9p
     modules xen-{evtchn,gntdev,netback} xenfs bridge >../kit/mod/dom0
     mv -T ../kit "$kit" || [ -d "$kit" ]
 )
