@@ -110,7 +110,7 @@ a_lost_arp_request_is_survived() {
     ip neighbour flush dev eth0
     tc qdisc add dev eth0 root netem loss 100%
     meet cut
-    across 2 "$JOB" transfers_cross_chunks &
+    across 2 --peer-timeout 5m "$JOB" transfers_cross_chunks &
     until [[ -e asked ]]; do
         kill -0 $!
         [[ $(ip neighbour show dev eth0) != *INCOMPLETE* ]] || : >asked

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "conduit/common/ip.h"
@@ -13,7 +14,6 @@ enum {
     RECEIVE_PIECES = 2, /* the routing header, and the rest */
     HOP_LIMIT = 64,
     SUBNET_PREFIX_SIZE = 8,
-    MOST_ADDRESS_REQUESTS = 10,
 };
 
 static uint32_t mtu_of(const struct fsp_adapter *adapter)
@@ -200,6 +200,7 @@ enum fsp_status fsp_ud_port_open(const struct fsp_conduit_host *host, uint32_t k
 {
     struct fsp_ud_verbs_port *verbs = fsp_allocate_zeroed(1, sizeof *verbs);
     verbs->key = key;
+    verbs->patience = host->settings->peer_timeout;
     *port = &verbs->port;
     const enum fsp_status status = set_up(verbs, host);
     if (status != FSP_OK) {
@@ -225,13 +226,15 @@ void fsp_ud_port_close(struct fsp_ud_port *port)
     free(verbs);
 }
 
-/* On RoCE, the kernel waits one second for the peer's Ethernet address: as long as one request for
- * it takes to get lost. */
-static struct ibv_ah *create_handle(struct ibv_pd *domain, struct ibv_ah_attr *attributes)
+/* On RoCE, the kernel waits only a second for the peer's Ethernet address, so one lost request for
+ * it is enough to fail. */
+static struct ibv_ah *create_handle(const struct fsp_ud_verbs_port *verbs,
+                                    struct ibv_ah_attr *attributes)
 {
-    for (int requests = 1;; requests++) {
-        struct ibv_ah *handle = ibv_create_ah(domain, attributes);
-        if (handle || errno != ETIMEDOUT || requests == MOST_ADDRESS_REQUESTS)
+    const int64_t deadline = verbs->patience > 0 ? fsp_after(verbs->patience) : FSP_FOREVER;
+    for (;;) {
+        struct ibv_ah *handle = ibv_create_ah(verbs->device.domain, attributes);
+        if (handle || errno != ETIMEDOUT || fsp_now() >= deadline)
             return handle;
     }
 }
@@ -250,8 +253,7 @@ enum fsp_status fsp_ud_port_route(struct fsp_ud_port *port, const struct fsp_ud_
         .port_num = adapter->port_number,
     };
     memcpy(attributes.grh.dgid.raw, address->gid, sizeof address->gid);
-    *route =
-        (struct fsp_ud_route){create_handle(verbs->device.domain, &attributes), address->queue};
+    *route = (struct fsp_ud_route){create_handle(verbs, &attributes), address->queue};
     return route->handle ? FSP_OK : fsp_device_fail(&verbs->device, "find a route to it");
 }
 
