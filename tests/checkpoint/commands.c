@@ -220,10 +220,12 @@ Test(commands, inspect_shows_the_command_as_text)
                       "^ +1  whole +20[-0-9 :]+ 2 .*MiB .*/job calls 1 'it'\\\\''s' '' "
                       "'a\"\\\\\\?\\?\\?é'$"));
     assert_success(
-        run("farspan inspect --json ck | python3 -c 'import json, sys\n"
+        run("farspan inspect --json ck | python3 -c 'import json, re, sys\n"
             "[found] = json.load(sys.stdin)[\"checkpoints\"]\n"
             "assert (found[\"number\"], found[\"state\"], found[\"ranks\"]) == "
             "(1, \"whole\", 2) and found[\"written_bytes\"] > 0\n"
+            "assert found[\"memory_bytes\"] > 0\n"
+            "assert re.fullmatch(\"20[-0-9]{8}T[0-9:]{8}Z\", found[\"time\"])\n"
             "assert found[\"command\"][4:] == [\"\", \"a\\\"\\\\\\n\\x1b\\ufffd\\xe9\"]'"));
 }
 
