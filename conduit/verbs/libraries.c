@@ -18,12 +18,12 @@ static struct ibv_context **contexts;
 static int context_count;
 
 /* Before Linux 5.12, a write after `fork` could move a provider's own queues away from the adapter,
- * unless libibverbs has been told to keep them out of the child. Since then, it ignores the call.
- */
+ * unless libibverbs has been told to keep them out of the child. */
 struct ibv_context *const *fsp_verbs_contexts(void)
 {
     if (!contexts) {
-        ibv_fork_init();
+        if (ibv_is_fork_initialized() == IBV_FORK_DISABLED)
+            ibv_fork_init();
         contexts = rdma_get_devices(&context_count);
     }
     return contexts;

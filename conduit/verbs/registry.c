@@ -62,8 +62,8 @@ static struct ibv_mr *try_to_register(struct fsp_registry *registry, char *base,
     return NULL;
 }
 
-/* On an old kernel, libibverbs keeps all that it registers out of a child. But a child needs the
- * program's variables and constants, and no `fork` moves pages that are shared or read-only. */
+/* After any ibv_fork_init, libibverbs keeps all that it registers out of a child. But a child
+ * needs the program's variables and constants, and no `fork` moves shared or read-only pages. */
 static void show_to_children(const struct ibv_mr *region)
 {
     const size_t into_page = (uintptr_t)region->addr % FSP_PAGE_SIZE;
@@ -84,7 +84,7 @@ struct ibv_mr *fsp_registry_chunk(struct fsp_registry *registry, unsigned segmen
     const size_t start = fsp_align_down(offset, FSP_CHUNK_SIZE);
     const size_t length = FSP_MIN(FSP_CHUNK_SIZE + FSP_CHUNK_OVERLAP, memory->size - start);
     *region = try_to_register(registry, memory->base + start, length, access);
-    if (*region && !registry->private_pages_stay_put)
+    if (*region)
         show_to_children(*region);
     return *region;
 }
