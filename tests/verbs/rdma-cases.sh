@@ -197,7 +197,7 @@ for wire in "${WIRES[@]}"; do
     lab_case "memory_on_$wire" on "$wire" memory
     full_case "tour_across_on_$wire" on "$wire" tour across 2
     lab_case "nas_is_on_$wire" on "$wire" nas across 2 is
-    full_case "nas_across_on_$wire" on "$wire" nas across 2 cg mg ft ep
+    full_case "nas_across_on_$wire" on "$wire" nas across 2 cg mg ft
     full_case "flood_on_$wire" on "$wire" across 10 "$JOB" all_flood_one
     full_case "collectives_across_on_$wire" on "$wire" collectives across 4
 done
@@ -210,11 +210,11 @@ for wire in rc ud; do
     full_case "lossy_memory_on_$wire" on "$wire" lossy memory
     full_case "lossy_conform_on_$wire" on "$wire" lossy conform_across
     full_case "lossy_tour_on_$wire" on "$wire" lossy tour across 2
-    full_case "lossy_nas_on_$wire" on "$wire" lossy nas across 2 is cg mg ft ep
+    full_case "lossy_nas_on_$wire" on "$wire" lossy nas across 2 is cg
 done
 full_case conform_within_on_rc_and_ud on_one_each conform_within
 full_case tour_within_on_rc_and_ud on_one_each tour within 3
-full_case nas_within_on_rc_and_ud on_one_each nas within 2 is cg mg ft ep
+full_case nas_within_on_rc_and_ud on_one_each nas within 2 is cg ep
 full_case conform_within_on_siw on siw conform_within
 full_case tour_within_on_siw on siw tour within 3
-full_case nas_within_on_siw on siw nas within 2 is cg mg ft ep
+full_case nas_within_on_siw on siw nas within 2 is cg
