@@ -41,7 +41,8 @@ static void combine(struct lanes *work, size_t count, enum direction direction)
         for (struct lanes *group = work; group < work + count; group += 2 * half) {
             for (size_t k = 0; k < half; k++) {
                 const double complex root = roots[k * root_step];
-                butterfly(&group[k], &group[half + k], creal(root), direction * cimag(root));
+                butterfly(&group[k], &group[half + k], creal(root),
+                          (double)direction * cimag(root));
             }
         }
     }

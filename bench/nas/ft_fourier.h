@@ -4,6 +4,10 @@
 #include <complex.h>
 #include <stddef.h>
 
+#ifndef CMPLX /* glibc 2.36 leaves it out for clang */
+#define CMPLX(real, imaginary) __builtin_complex((double)(real), (double)(imaginary))
+#endif
+
 enum {
     FOURIER_LONGEST = 512,
     FOURIER_LANES = 8

@@ -114,7 +114,7 @@ static uint64_t ask(uint32_t thread, enum operation operation, uint64_t operand)
     const struct request request = {operation, operand, &answer};
     const struct fsp_message message = message_of(FSP_SERVICE_UPC_HEAP, &request);
     fsp_service_send(thread, &message, true);
-    for (struct fsp_wait wait = {0}; answer == 0;)
+    for (struct fsp_wait wait = {0}; atomic_load(&answer) == 0;)
         fsp_wait_step(&wait);
     return answer - 2;
 }

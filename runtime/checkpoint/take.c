@@ -173,7 +173,7 @@ static bool conclude(struct attempt *attempt, fsp_agreement *by, struct fsp_tall
     return true;
 }
 
-static struct fsp_taken end_with(const struct attempt *attempt, int end)
+static struct fsp_taken end_with(const struct attempt *attempt, enum fsp_taken_end end)
 {
     if (fsp_rank == 0 && attempt->sequence)
         fsp_folder_sweep(attempt->tenancy->folder.text);

@@ -5,7 +5,7 @@
 #include "runtime/tally.h"
 
 struct fsp_taken {
-    enum {
+    enum fsp_taken_end {
         FSP_TAKEN_FAILED,    /* the job runs on, and the tally says why */
         FSP_TAKEN_CONTINUED, /* the tally's sum is the bytes written */
         FSP_TAKEN_FROZEN,    /* the same, but the threads are frozen and the caller must exit */

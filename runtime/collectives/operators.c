@@ -4,6 +4,10 @@
 
 #include <sys/platform/x86.h>
 
+#ifdef __clang__ /* which warns of the types that have no vector form */
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 /* Integers wrap: adding and multiplying are done on unsigned types, no narrower than int. */
 #define WRAPPING_SUM(a, b) (0U + (a) + (b))
 #define WRAPPING_PRODUCT(a, b) (1U * (a) * (b))
