@@ -30,9 +30,12 @@ void stop_ranks(void);
 /* Serves every rank that is due, then lets a little time pass. */
 void step(void);
 
-#define RUN_UNTIL(condition)                                                           \
-    for (const int64_t limit_ = network.now + 1000 * FSP_SECOND; !(condition); step()) \
-    CHECK(network.now < limit_)
+#define RUN_UNTIL(condition)                                              \
+    for (const int64_t limit_ = network.now + 1000 * FSP_SECOND;; step()) \
+        if (condition)                                                    \
+            break;                                                        \
+        else                                                              \
+            CHECK(network.now < limit_)
 
 bool try_packet(uint32_t from, uint32_t to, size_t length);
 
