@@ -35,6 +35,12 @@ class Turn:
     measure: Callable[[], Figures]
 
 
+def heat_of(test: Test) -> str:
+    """Heats are short, since the machine's speed can change from one second to the next. A test
+    shares one only with the test that it is judged against."""
+    return min(test.references("shm", FARSPAN), default=test.name)
+
+
 class Comparison:
     def __init__(self, libraries: Sequence[Library], effort: Effort, scratch: Path) -> None:
         self.samples = Samples()
@@ -62,14 +68,14 @@ class Comparison:
 
     def _heats(self, tests: Sequence[Test], transport: str) -> Iterator[list[Turn]]:
         """Groups of runs whose figures will be compared. Builds their programs on the way."""
-        for program, ranks in dict.fromkeys((test.program, test.ranks) for test in tests):
-            group = [test for test in tests if (test.program, test.ranks) == (program, ranks)]
+        for name in dict.fromkeys(map(heat_of, tests)):
+            group = [test for test in tests if heat_of(test) == name]
             heat = [
                 Turn(library.name, measure)
                 for library in self._libraries
                 for measure in self._runs(library, transport, group)
             ]
-            limits = {name for test in group for name in test.references(transport, MACHINE)}
+            limits = set().union(*(test.references(transport, MACHINE) for test in group))
             if limits:
                 command = [self._program(MACHINE, "cc", "limits")]
                 heat.append(Turn(MACHINE, partial(self._micro_benchmarks, command, [*limits])))
