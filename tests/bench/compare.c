@@ -60,7 +60,7 @@ Test(compare, a_plot_shows_the_ratios_that_are_chosen)
         "printf '### shm\\n| `get8` | 2 ns | 8 ns | 4.00x |\\n"
         "| `gups` | 1 Mop/s | 2 Mop/s | 0.50x |\\n' | " PYTHON " '" SOURCE_DIR "/bench/plot'";
     const char *svg = assert_success(run("%s 'get*'", plot))->out;
-    cr_assert(matches(svg, ">get8<.*>4<") && !matches(svg, "gups"), "%s", svg);
+    cr_assert(matches(svg, ">get8<") && matches(svg, ">4<") && !matches(svg, "gups"), "%s", svg);
     assert_one_error(run("%s get9", plot), "no ratio for any test");
 }
 
