@@ -126,15 +126,17 @@ static void leave_phase(struct fsp_iwarp *iwarp, struct fsp_connection *connecti
     connection->offer = NULL;
 }
 
-/* An adapter places a frame fastest when it is one TCP segment, and may insist on that size. */
-static uint16_t segment_limit_for(int fd, const struct fsp_mpa_offer *theirs)
+static struct fsp_mpa_terms settle_terms(int fd, const struct fsp_mpa_offer *ours,
+                                         const struct fsp_mpa_offer *theirs)
 {
+    struct fsp_mpa_terms terms = fsp_mpa_settle(ours, theirs);
     const struct fsp_iwarp_greeting *greeting = theirs->private_data;
     if (theirs->private_length >= sizeof *greeting && greeting->takes_long_frames)
-        return MPA_LONGEST_SEGMENT_LIMIT;
+        return terms;
     int tcp_segment = 0;
     getsockopt(fd, IPPROTO_TCP, TCP_MAXSEG, &tcp_segment, &(socklen_t){sizeof tcp_segment});
-    return fsp_mpa_segment_limit((size_t)tcp_segment);
+    fsp_mpa_suit_adapter(&terms, (size_t)tcp_segment);
+    return terms;
 }
 
 /* Within a host nothing is congested, and an algorithm that paces, as BBR does, only makes the end
@@ -151,8 +153,7 @@ void fsp_connection_open(struct fsp_iwarp *iwarp, struct fsp_connection *connect
                          const struct fsp_mpa_offer *ours, const struct fsp_mpa_offer *theirs)
 {
     const int64_t timeout = iwarp->host->settings->peer_timeout;
-    struct fsp_mpa_terms terms = fsp_mpa_settle(ours, theirs);
-    terms.segment_limit = segment_limit_for(connection->fd, theirs);
+    const struct fsp_mpa_terms terms = settle_terms(connection->fd, ours, theirs);
     leave_phase(iwarp, connection);
     connection->phase = FSP_CONNECTION_OPEN;
     tune(connection);

@@ -60,6 +60,14 @@ static const char *key_of(bool is_reply)
     return is_reply ? MPA_REPLY_KEY : MPA_REQUEST_KEY;
 }
 
+/* An adapter places a frame fastest when it is one TCP segment, and may insist on that size.
+ * Linux's siw also misreads a CRC that arrives apart from the padding before it. */
+void fsp_mpa_suit_adapter(struct fsp_mpa_terms *terms, size_t tcp_segment)
+{
+    terms->segment_limit = fsp_mpa_segment_limit(tcp_segment);
+    terms->aligns = terms->crc;
+}
+
 void fsp_mpa_encode(const struct fsp_mpa_offer *offer, struct fsp_mpa_frame *frame)
 {
     struct mpa_header *header = (void *)frame->bytes;

@@ -35,6 +35,7 @@ struct fsp_mpa_terms {
     uint16_t reads_in;      /* RDMA Reads that the peer may have outstanding */
     uint16_t reads_out;     /* and that we may */
     uint16_t segment_limit; /* for what we send */
+    bool aligns;            /* a padded frame that we send must start a TCP segment */
 };
 
 struct fsp_mpa_offer fsp_mpa_request(bool crc, uint16_t reads);
@@ -47,6 +48,9 @@ struct fsp_mpa_terms fsp_mpa_settle(const struct fsp_mpa_offer *ours,
 
 /* The segment limit that lets a frame fill one TCP segment of this size. */
 uint16_t fsp_mpa_segment_limit(size_t tcp_segment);
+
+/* Narrows the terms for a peer that is not Farspan's own stack. */
+void fsp_mpa_suit_adapter(struct fsp_mpa_terms *terms, size_t tcp_segment);
 
 void fsp_mpa_encode(const struct fsp_mpa_offer *offer, struct fsp_mpa_frame *frame);
 

@@ -283,6 +283,11 @@ static bool add_frame(struct fsp_batch *batch, bool crc, const struct fsp_rdmap_
     return true;
 }
 
+static bool is_padded(const struct fsp_rdmap_message *message, size_t length)
+{
+    return (MPA_LENGTH_SIZE + header_size(message->opcode) + length) % 4 != 0;
+}
+
 void fsp_rdmap_gather(const struct fsp_rdmap *rdmap, struct fsp_batch *batch)
 {
     const struct fsp_rdmap_message *message;
@@ -291,7 +296,8 @@ void fsp_rdmap_gather(const struct fsp_rdmap *rdmap, struct fsp_batch *batch)
         size_t offset = message->done;
         do {
             const size_t length = cut(rdmap, message, offset);
-            if (!add_frame(batch, rdmap->terms.crc, message, offset, length) ||
+            if ((rdmap->terms.aligns && batch->length > 0 && is_padded(message, length)) ||
+                !add_frame(batch, rdmap->terms.crc, message, offset, length) ||
                 (begins_halves(message, offset) && rdmap->outbox_count == 1))
                 return;
             offset += length;

@@ -81,11 +81,12 @@ void fsp_stream_release(struct fsp_stream *stream)
 
 static size_t write_pieces(struct fsp_stream *stream, struct iovec *pieces, size_t count)
 {
+    /* After MSG_EOR, TCP starts a new segment. */
+    const int flags = MSG_NOSIGNAL | (stream->rdmap.terms.aligns ? MSG_EOR : 0);
     const ssize_t sent =
         count == 1
-            ? socket_call(SYS_sendto, stream->fd, pieces->iov_base, pieces->iov_len, MSG_NOSIGNAL)
-            : sendmsg(stream->fd, &(struct msghdr){.msg_iov = pieces, .msg_iovlen = count},
-                      MSG_NOSIGNAL);
+            ? socket_call(SYS_sendto, stream->fd, pieces->iov_base, pieces->iov_len, flags)
+            : sendmsg(stream->fd, &(struct msghdr){.msg_iov = pieces, .msg_iovlen = count}, flags);
     if (FSP_LIKELY(sent >= 0))
         return (size_t)sent;
     if (!would_block())

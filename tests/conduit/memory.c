@@ -249,6 +249,25 @@ SCENARIO(many_transfers_and_packets_mix)
     free(local);
 }
 
+/* Whatever cuts the stream into pieces will cut some of these in their padding. */
+SCENARIO(a_burst_of_short_odd_puts_lands)
+{
+    if (!prepare_transfers())
+        return;
+    const size_t length = 8 * repeats(30000);
+    char *local = malloc(length);
+    fill(local, length, RANK);
+    for (size_t at = 0, piece; at < length; at += piece) {
+        piece = FSP_MIN(1 + 2 * (at * at / 7 % 5), length - at);
+        start(OPS->put, FSP_SEGMENT_HEAP, at, local + at, piece);
+    }
+    AWAIT(outstanding == 0);
+    send_packet(next_rank(), 1);
+    AWAIT(self.peers[previous_rank()].received == 1);
+    CHECK(is_filled(segment(FSP_SEGMENT_HEAP)->base, length, previous_rank()));
+    free(local);
+}
+
 static atomic_bool stops_changing;
 
 static void *keep_changing(void *memory)

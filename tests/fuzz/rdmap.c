@@ -55,7 +55,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     };
     struct fsp_rdmap_user user = {regions, 2, deliver, STAILQ_HEAD_INITIALIZER(user.finished)};
     struct fsp_rdmap rdmap;
-    fsp_rdmap_start(&rdmap, &user, &(struct fsp_mpa_terms){data[0] & WITH_CRC, true, 2, 2, 128});
+    fsp_rdmap_start(&rdmap, &user,
+                    &(struct fsp_mpa_terms){data[0] & WITH_CRC, true, 2, 2, 128, false});
     fsp_rdmap_read(&rdmap, &(struct fsp_transfer){.local = sink, .length = SINK});
     drain(&rdmap);
     if (data[0] & MEND_CRCS)

@@ -38,6 +38,13 @@ conform_mixed() {
     "$BUILD/tests/conduit/conform" "$FARSPAN_TRANSPORT" --light --rank "$LAB_RANK" --meet . "$@"
 }
 
+# While acknowledgements are late, TCP gathers what is written into segments of its own choosing.
+burst_on_a_slow_wire() {
+    trap 'tc qdisc del dev eth1 root' EXIT
+    tc qdisc add dev eth1 root netem limit 10000 delay 50ms
+    conform_mixed a_burst_of_short_odd_puts_lands
+}
+
 tour_mixed() {
     across "$1" "$BUILD/tests/shmem/scenarios/job" tour
 }
@@ -47,6 +54,7 @@ lab_case rping_client_with_crc rping_as client 7102 crc
 lab_case rping_server rping_as server 7103 no-crc
 lab_case rping_server_with_crc rping_as server 7104 crc
 lab_case tour_on_iwarp_and_siw with_siw_in 1 tour_mixed 2
+lab_case odd_puts_reach_siw_on_a_slow_wire with_siw_in 0 burst_on_a_slow_wire
 full_case tour_of_four_on_siw_and_iwarp with_siw_in 0 tour_mixed 4
 full_case conform_on_siw_and_iwarp with_siw_in 0 conform_mixed
 # siw sums a Read Response where it lies and sends it later, so a change in between spoils the CRC.

@@ -32,7 +32,7 @@ static void open_stream(bool crc, bool speaks_first)
 {
     user = (struct fsp_rdmap_user){regions, 2, deliver, STAILQ_HEAD_INITIALIZER(user.finished)};
     fsp_rdmap_release(&rdmap);
-    fsp_rdmap_start(&rdmap, &user, &(struct fsp_mpa_terms){crc, speaks_first, 2, 2, 128});
+    fsp_rdmap_start(&rdmap, &user, &(struct fsp_mpa_terms){crc, speaks_first, 2, 2, 128, false});
 }
 
 static struct bytes take_output(void)
@@ -102,6 +102,17 @@ Test(rdmap, our_messages_are_those_of_the_rfcs)
         cr_assert(fsp_rdmap_reap(&user, &cookie));
         start_read();
     }
+}
+
+Test(rdmap, a_padded_frame_for_an_adapter_starts_a_batch)
+{
+    connect_stream(true);
+    fsp_mpa_suit_adapter(&rdmap.terms, 1448);
+    fsp_rdmap_send(&rdmap, &(struct fsp_packet){.head = "abcd", 4});
+    fsp_rdmap_send(&rdmap, &(struct fsp_packet){.head = "e", 1});
+    fsp_rdmap_send(&rdmap, &(struct fsp_packet){.head = "fghi", 4});
+    assert_output(hex(SEND "00000001 00000000 61626364"));
+    cr_assert_eq(take_output().length, 2 * mpa_frame_size(sizeof(struct ddp_untagged) + 4));
 }
 
 Test(rdmap, the_side_that_accepted_waits_to_be_spoken_to)

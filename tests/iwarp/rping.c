@@ -139,7 +139,7 @@ static void shake_hands(int fd, bool is_client, bool crc)
     CHECK(!theirs.rejects && terms.crc == crc && fcntl(fd, F_SETFL, O_NONBLOCK) == 0);
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     getsockopt(fd, IPPROTO_TCP, TCP_MAXSEG, &tcp_segment, &(socklen_t){sizeof tcp_segment});
-    terms.segment_limit = fsp_mpa_segment_limit(tcp_segment);
+    fsp_mpa_suit_adapter(&terms, tcp_segment);
     user = (struct fsp_rdmap_user){regions, FSP_COUNT_OF(regions), deliver,
                                    STAILQ_HEAD_INITIALIZER(user.finished)};
     fsp_stream_start(&stream, fd, &buffers, &user, &terms);

@@ -41,7 +41,7 @@ static void connect_ends(size_t first)
     cr_assert(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, fds) == 0);
     for (size_t side = 0; side < 2; side++) {
         struct end *end = &ends[first + side];
-        const struct fsp_mpa_terms terms = {crc, side == 0, 3, 3, limits[rand() % 4]};
+        const struct fsp_mpa_terms terms = {crc, side == 0, 3, 3, limits[rand() % 4], rand() % 2};
         setsockopt(fds[side], SOL_SOCKET, SO_SNDBUF, &(int){1 << (11 + rand() % 9)}, sizeof(int));
         memset(end, 0, sizeof *end);
         fsp_stream_start(&end->stream, fds[side], &buffers, &user, &terms);
