@@ -200,7 +200,7 @@ enum fsp_status fsp_ud_port_open(const struct fsp_conduit_host *host, uint32_t k
 {
     struct fsp_ud_verbs_port *verbs = fsp_allocate_zeroed(1, sizeof *verbs);
     verbs->key = key;
-    verbs->patience = host->settings->peer_timeout;
+    verbs->patience = host->settings->peer_timeout / 2;
     *port = &verbs->port;
     const enum fsp_status status = set_up(verbs, host);
     if (status != FSP_OK) {

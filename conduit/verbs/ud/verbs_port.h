@@ -18,7 +18,7 @@ struct fsp_ud_verbs_port {
     uint32_t key;
     uint32_t inline_limit;
     uint8_t gid_index;
-    int64_t patience;        /* with a silent peer; zero for no limit */
+    int64_t patience;        /* with a silent peer, short of others' with us; zero for no limit */
     uint64_t last_signalled; /* as `posted` was then */
 
     struct ibv_mr *buffers;         /* the port's, and these: */
