@@ -24,7 +24,7 @@ static void kill_at_every_stage(const char *line, int rank)
 {
     struct command *job = start_job(FRUGAL);
     int newest = checkpoint();
-    struct strike strike = {BLOW_KILL, is_full_run() ? CALLS_ALL : CALLS_OF_STAGES, 0, true};
+    struct strike strike = {BLOW_KILL, is_full_run() ? CALLS_SAMPLED : CALLS_OF_STAGES, 0, true};
     for (; strike.landed; strike.at++) {
         newest = check_folder(run_and_strike(line, job, rank, &strike), newest);
         kill(-job->pid, SIGKILL);

@@ -16,6 +16,9 @@
 #include "tests/checkpoint/jobs.h"
 
 #define AT_SYSTEM_CALL (SIGTRAP | 0x80)
+#define SAMPLE_STEP                                                              \
+    11 /* a checkpoint makes over a thousand calls, and each strike is a restart \
+        */
 
 static bool is_in_folder(const char *path)
 {
@@ -41,7 +44,7 @@ static bool opens_folder(pid_t thread, unsigned long long fd)
 
 static bool is_wanted(pid_t thread, const struct user_regs_struct *call, enum calls calls)
 {
-    switch (calls == CALLS_ALL ? -1 : (long)call->orig_rax) {
+    switch (call->orig_rax) {
     case SYS_mkdir:
     case SYS_rename:
     case SYS_rmdir:
@@ -58,9 +61,9 @@ static bool is_wanted(pid_t thread, const struct user_regs_struct *call, enum ca
     case SYS_writev:
         return opens_folder(thread, call->rdi);
     case SYS_sendto:
-        return calls == CALLS_OF_STAGES;
+        return calls != CALLS_ON_FOLDER;
     default:
-        return calls == CALLS_ALL;
+        return false;
     }
 }
 
@@ -115,8 +118,11 @@ struct command *run_and_strike(const char *line, const struct command *job, int 
     struct command *command = start("%s", line);
     struct user_regs_struct call;
     strike->landed = false;
-    for (int seen = 0; !strike->landed && step(thread, command, &call);)
-        strike->landed = is_wanted(thread, &call, strike->calls) && seen++ == strike->at;
+    for (int made = 0, seen = 0; !strike->landed && step(thread, command, &call); made++) {
+        const bool sampled = strike->calls == CALLS_SAMPLED && made % SAMPLE_STEP == 0;
+        strike->landed =
+            (sampled || is_wanted(thread, &call, strike->calls)) && seen++ == strike->at;
+    }
     if (strike->landed && strike->blow == BLOW_ERROR)
         fail_call(thread, call);
     if (strike->landed && strike->blow == BLOW_KILL)

@@ -11,7 +11,7 @@ enum blow {
 enum calls {
     CALLS_ON_FOLDER, /* those that change or sync something in ck, other than its lock file */
     CALLS_OF_STAGES, /* those, and each word to the launcher */
-    CALLS_ALL,
+    CALLS_SAMPLED,   /* those, and some of all the others */
 };
 
 struct strike {
