@@ -76,6 +76,24 @@ Test(files, a_replaced_log_is_refused_unless_a_map_names_it)
     assert_restarted(run(TOOL "restart 0.img log=log"));
 }
 
+Test(files, the_map_that_a_refusal_suggests_works_in_a_moved_folder)
+{
+    assert_continued(run(SUBJECT "logs && cp -r data new && rm data/* && seq 10 20 >new/written"));
+    assert_restarted(run(TOOL "restart 0.img data=new \"$(" TOOL "restart 0.img data=new 2>&1 | "
+                              "sed -n 's/.*--map-path //p')\""));
+}
+
+/* ext4 gives a new file the inode number of the one that was removed last. */
+Test(files, a_new_file_with_the_old_ones_inode_is_not_taken_for_it)
+{
+    assert_continued(run(SUBJECT "logs"));
+    if (run("cd data && old=$(stat -c %%i written) && rm written && for i in $(seq 999); do "
+            "seq 10 20 >$i; [ $(stat -c %%i $i) != $old ] || exec mv $i written; done; false")
+            ->status != 0)
+        cr_skip_test("this file system did not use the inode number again");
+    assert_restart_fails("0.img", 1, "the output file .*/data/written has been replaced");
+}
+
 Test(files, a_log_that_was_emptied_and_has_grown_again_is_refused)
 {
     assert_continued(run(SUBJECT "logs && seq 10 20 >data/appended"));

@@ -81,6 +81,12 @@ Test(storage, files_that_are_mostly_out_of_date_do_not_pile_up)
     assert_restarted(run(TOOL "restart moved/9/img"));
 }
 
+Test(storage, earlier_images_leave_a_save_the_descriptors_that_it_needs)
+{
+    assert_continued(run("ulimit -n 24; " SUBJECT "advancing_front 1000 $(yes 7 | head -24)"));
+    assert_restarted(run(TOOL "restart 24/img"));
+}
+
 Test(storage, compression_shrinks_an_image_and_mixes_with_increments)
 {
     assert_continued(run(SUBJECT "two_saves true && mv 0.img plain.img && rm 1.img"));

@@ -309,10 +309,7 @@ static enum fsp_status add_descriptor(struct fsp_description *description,
 static bool is_the_writers(const struct fsp_writer *writer, int fd)
 {
     const struct fsp_image *previous = &writer->previous.image;
-    for (uint32_t i = 0; i < previous->source_count; i++)
-        if (previous->sources[i].fd == fd)
-            return true;
-    return fd == writer->fd;
+    return fd == writer->fd || (previous->source_count > 0 && fd == previous->sources[0].fd);
 }
 
 static bool is_omitted(const struct fsp_image_request *request, int fd)

@@ -56,10 +56,38 @@ bool fsp_has_fingerprint(const struct fsp_file_record *file, const char *path)
     return same;
 }
 
+static int64_t nanoseconds_of(int64_t seconds, int64_t nanoseconds)
+{
+    return (int64_t)((uint64_t)seconds * FSP_SECOND + (uint64_t)nanoseconds);
+}
+
+static bool find_birth(const char *path, int64_t *born)
+{
+    struct statx status;
+    if (statx(AT_FDCWD, path, 0, STATX_BTIME, &status) != 0 || !(status.stx_mask & STATX_BTIME))
+        return false;
+    *born = nanoseconds_of(status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
+    return true;
+}
+
+void fsp_output_note_birth(struct fsp_file_record *file, const char *path)
+{
+    if (find_birth(path, &file->born))
+        file->flags |= FSP_OUTPUT_HAS_BIRTH;
+}
+
+bool fsp_output_is_same_file(const struct fsp_file_record *file, const char *path)
+{
+    struct stat status;
+    int64_t born;
+    return stat(path, &status) == 0 && status.st_ino == file->inode &&
+           (!(file->flags & FSP_OUTPUT_HAS_BIRTH) || !find_birth(path, &born) ||
+            born == file->born);
+}
+
 int64_t fsp_modification_time(const struct stat *status)
 {
-    return (int64_t)((uint64_t)status->st_mtim.tv_sec * FSP_SECOND +
-                     (uint64_t)status->st_mtim.tv_nsec);
+    return nanoseconds_of(status->st_mtim.tv_sec, status->st_mtim.tv_nsec);
 }
 
 bool fsp_input_is_unchanged(const struct fsp_file_record *file, const char *path,

@@ -141,20 +141,22 @@ static bool ends_as_saved(const struct fsp_file_record *file, const char *path)
 }
 
 /* A file that is not appended to may have been updated in place, which a restart lets stand. */
-static enum fsp_status check_output(const struct fsp_file_record *file, const char *path,
+static enum fsp_status check_output(const struct fsp_image *image,
+                                    const struct fsp_file_record *file, const char *path,
                                     const struct stat *status, bool by_name)
 {
     if ((uint64_t)status->st_size < file->size)
         return fsp_fail(FSP_UNSUPPORTED,
                         "the output file %s has shrunk since the checkpoint, from %lu bytes to %ld",
                         path, file->size, status->st_size);
-    const bool in_place = status->st_ino == file->inode && !(file->flags & FSP_OUTPUT_APPENDED);
+    const bool in_place =
+        fsp_output_is_same_file(file, path) && !(file->flags & FSP_OUTPUT_APPENDED);
     if (ends_as_saved(file, path) || (!file->optional && (in_place || by_name)))
         return FSP_OK;
     return fsp_fail(FSP_UNSUPPORTED,
                     "the output file %s has been replaced since the checkpoint; put the old one "
-                    "back, or accept this one with --map-path FILE=FILE",
-                    path);
+                    "back, or accept this one with --map-path %s=%s",
+                    path, image->text + file->path, path);
 }
 
 /* A closed file that was never appended to is no log: programs keep the last result by renaming it.
@@ -176,9 +178,8 @@ static enum fsp_status check_not_renamed(const struct fsp_image *image,
     char path[PATH_MAX];
     char renamed[PATH_MAX];
     bool by_name = false;
-    struct stat status;
     FSP_TRY(map_path(maps, image->text + file->path, path, &by_name));
-    if (by_name || file->size == 0 || (stat(path, &status) == 0 && status.st_ino == file->inode) ||
+    if (by_name || file->size == 0 || fsp_output_is_same_file(file, path) ||
         (file->flags & FSP_OUTPUT_HAS_FINGERPRINT && fsp_has_fingerprint(file, path)) ||
         !find_beside(path, file->inode, is_rotated_copy, file, renamed))
         return FSP_OK;
@@ -204,7 +205,7 @@ enum fsp_status fsp_file_find(const struct fsp_image *image, const struct fsp_fi
     if (!S_ISREG(status.st_mode))
         return fsp_fail(FSP_UNSUPPORTED, "the %s %s is no longer a file", what, path);
     return input ? check_input(image, file, path, &status)
-                 : check_output(file, path, &status, by_name);
+                 : check_output(image, file, path, &status, by_name);
 }
 
 static bool lists(const char *list, const char *name, size_t length)

@@ -94,6 +94,7 @@ enum fsp_file_kind {
 enum fsp_output_flag {
     FSP_OUTPUT_HAS_FINGERPRINT = 1 << 0, /* an optional output always has one */
     FSP_OUTPUT_APPENDED = 1 << 1,        /* it was written with O_APPEND */
+    FSP_OUTPUT_HAS_BIRTH = 1 << 2,       /* not every file system keeps it */
 };
 
 struct fsp_file_record {
@@ -102,8 +103,11 @@ struct fsp_file_record {
     uint32_t path;     /* text */
     uint32_t flags;    /* of an output */
     uint64_t size;
-    uint64_t detail;  /* a fingerprint of an input, or of the end of an output */
-    int64_t modified; /* nanoseconds since 1970 */
+    uint64_t detail; /* a fingerprint of an input, or of the end of an output */
+    union {          /* nanoseconds since 1970 */
+        int64_t modified;
+        int64_t born; /* with FSP_OUTPUT_HAS_BIRTH */
+    };
     uint64_t device;
     uint64_t inode;
 };

@@ -19,6 +19,7 @@ struct survey {
  * through the program's own, if that can read. */
 static void fingerprint(struct fsp_file_record *file, const char *path)
 {
+    fsp_output_note_birth(file, path);
     const int locked = fsp_locks_find_posix(file->device, file->inode);
     const int fd = locked >= 0 ? locked : open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)

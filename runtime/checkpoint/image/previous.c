@@ -118,16 +118,27 @@ static void choose_sources(struct fsp_previous *previous, const char *new_path)
     choose_pages_to_copy(previous);
 }
 
+/* Only the newest one's table is read again, and the process may be short of descriptors. */
+static void close_earlier_files(struct fsp_image *image)
+{
+    for (uint32_t i = 1; i < image->source_count; i++) {
+        close(image->sources[i].fd);
+        image->sources[i].fd = -1;
+    }
+}
+
 /* Every page is checked first: one that had rotted would spoil all later images too. */
 void fsp_previous_open(struct fsp_previous *previous, const char *path, const char *new_path)
 {
     struct fsp_image *image = &previous->image;
     if (fsp_image_open_in(image, path, previous->description) == FSP_OK &&
         fsp_image_open_earlier(image) == FSP_OK &&
-        fsp_image_load(image, &(struct fsp_page_sink){0}) == FSP_OK)
+        fsp_image_load(image, &(struct fsp_page_sink){0}) == FSP_OK) {
+        close_earlier_files(image);
         choose_sources(previous, new_path);
-    else
+    } else {
         fsp_image_close(image);
+    }
 }
 
 static const struct fsp_page_record *first_from(struct fsp_previous *previous, uint64_t place)
