@@ -13,6 +13,9 @@
 #include "base/memory.h"
 #include "conduit/iwarp/health.h"
 
+#define FIRST_KNOCK_DELAY (250 * FSP_MILLISECOND)
+#define LONGEST_KNOCK_DELAY (16 * FSP_SECOND)
+
 struct fsp_iwarp_peer *fsp_iwarp_peer(struct fsp_iwarp *iwarp, uint32_t rank)
 {
     struct fsp_iwarp_peer **entry = &iwarp->peers[rank];
@@ -126,12 +129,17 @@ static void leave_phase(struct fsp_iwarp *iwarp, struct fsp_connection *connecti
     connection->offer = NULL;
 }
 
+static bool is_from_adapter(const struct fsp_mpa_offer *offer)
+{
+    const struct fsp_iwarp_greeting *greeting = offer->private_data;
+    return offer->private_length < sizeof *greeting || !greeting->takes_long_frames;
+}
+
 static struct fsp_mpa_terms settle_terms(int fd, const struct fsp_mpa_offer *ours,
                                          const struct fsp_mpa_offer *theirs)
 {
     struct fsp_mpa_terms terms = fsp_mpa_settle(ours, theirs);
-    const struct fsp_iwarp_greeting *greeting = theirs->private_data;
-    if (theirs->private_length >= sizeof *greeting && greeting->takes_long_frames)
+    if (!is_from_adapter(theirs))
         return terms;
     int tcp_segment = 0;
     getsockopt(fd, IPPROTO_TCP, TCP_MAXSEG, &tcp_segment, &(socklen_t){sizeof tcp_segment});
@@ -149,11 +157,35 @@ static void tune(const struct fsp_connection *connection)
         setsockopt(connection->fd, IPPROTO_TCP, TCP_CONGESTION, unpaced, sizeof unpaced);
 }
 
+static void knock_after(struct fsp_iwarp *iwarp, struct fsp_connection *connection, int64_t delay)
+{
+    struct fsp_iwarp_peer *peer = connection->peer;
+    connection->knock_delay = delay;
+    peer->deadline = fsp_iwarp_ring_by(iwarp, FSP_MIN(peer->deadline, fsp_after(delay)));
+}
+
+/* Linux's siw sends its MPA reply before it listens, and overlooks frames that come in between
+ * until another follows. */
+void fsp_connection_knock(struct fsp_iwarp *iwarp, struct fsp_connection *connection)
+{
+    struct fsp_stream *stream = &connection->stream;
+    const int64_t waited = connection->knock_delay;
+    connection->knock_delay = 0;
+    if (waited == 0 || stream->rdmap.received[DDP_SENDS] > 0)
+        return;
+    fsp_rdmap_knock(&stream->rdmap);
+    fsp_stream_flush(stream);
+    fsp_connection_watch(iwarp, connection, fsp_connection_events(connection));
+    if (waited < LONGEST_KNOCK_DELAY)
+        knock_after(iwarp, connection, 2 * waited);
+}
+
 void fsp_connection_open(struct fsp_iwarp *iwarp, struct fsp_connection *connection,
                          const struct fsp_mpa_offer *ours, const struct fsp_mpa_offer *theirs)
 {
     const int64_t timeout = iwarp->host->settings->peer_timeout;
     const struct fsp_mpa_terms terms = settle_terms(connection->fd, ours, theirs);
+    const bool knocks = terms.speaks_first && is_from_adapter(theirs);
     leave_phase(iwarp, connection);
     connection->phase = FSP_CONNECTION_OPEN;
     tune(connection);
@@ -167,6 +199,8 @@ void fsp_connection_open(struct fsp_iwarp *iwarp, struct fsp_connection *connect
     fsp_iwarp_set_state(iwarp, connection->peer, FSP_LINK_OPEN);
     if (timeout > 0)
         connection->peer->deadline = fsp_iwarp_ring_by(iwarp, fsp_after(timeout));
+    if (knocks)
+        knock_after(iwarp, connection, FIRST_KNOCK_DELAY);
     fsp_connection_make_busy(iwarp, connection);
 }
 

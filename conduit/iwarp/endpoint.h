@@ -21,6 +21,7 @@ struct fsp_connection {
     struct fsp_iwarp_peer *peer;
     struct fsp_ip remote;
     int64_t deadline;                 /* a stranger's */
+    int64_t knock_delay;              /* zero, unless an adapter may not have heard us yet */
     struct fsp_mpa_frame *offer;      /* the other side's, until the connection opens */
     struct fsp_stream stream;         /* from then on */
     TAILQ_ENTRY(fsp_connection) link; /* among the strangers or the closed */
@@ -117,6 +118,7 @@ void fsp_connection_make_busy(struct fsp_iwarp *iwarp, struct fsp_connection *co
 
 void fsp_connection_open(struct fsp_iwarp *iwarp, struct fsp_connection *connection,
                          const struct fsp_mpa_offer *ours, const struct fsp_mpa_offer *theirs);
+void fsp_connection_knock(struct fsp_iwarp *iwarp, struct fsp_connection *connection);
 void fsp_connection_close(struct fsp_iwarp *iwarp, struct fsp_connection *connection);
 void fsp_connections_free_closed(struct fsp_iwarp *iwarp);
 

@@ -49,6 +49,9 @@ static bool has_unread_bytes(int fd)
 
 enum fsp_status fsp_health_check(int fd, int64_t timeout, bool awaits_rest_of_frame, int64_t *delay)
 {
+    *delay = FSP_FOREVER;
+    if (timeout == 0)
+        return FSP_OK;
     struct tcp_info tcp;
     socklen_t size = sizeof tcp;
     if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &tcp, &size) != 0)

@@ -244,10 +244,12 @@ static void check_health(struct fsp_iwarp *iwarp, struct fsp_iwarp_peer *peer)
     const bool awaits_rest = stream->rdmap.terms.crc && fsp_stream_is_mid_frame(stream);
     int64_t delay;
     if (fsp_health_check(stream->fd, iwarp->host->settings->peer_timeout, awaits_rest, &delay) ==
-        FSP_OK)
+        FSP_OK) {
         peer->deadline = fsp_after(delay);
-    else
+        fsp_connection_knock(iwarp, peer->connection);
+    } else {
         fsp_iwarp_lose(iwarp, peer, FSP_LOSS_SILENT);
+    }
 }
 
 static void ring(struct fsp_iwarp *iwarp)

@@ -63,15 +63,20 @@ static void discard(struct fsp_rdmap_messages *messages)
     STAILQ_INIT(messages);
 }
 
+/* Some adapters refuse an STag of zero even here. */
+void fsp_rdmap_knock(struct fsp_rdmap *rdmap)
+{
+    enqueue(rdmap, RDMAP_WRITE, 0)->stag = 1;
+}
+
 void fsp_rdmap_start(struct fsp_rdmap *rdmap, struct fsp_rdmap_user *user,
                      const struct fsp_mpa_terms *terms)
 {
     *rdmap = (struct fsp_rdmap){.user = user, .terms = *terms, .may_speak = terms->speaks_first};
     STAILQ_INIT(&rdmap->outbox);
     STAILQ_INIT(&rdmap->reads);
-    /* An empty Write lets the other side speak. Some adapters refuse an STag of zero even here. */
     if (terms->speaks_first)
-        enqueue(rdmap, RDMAP_WRITE, 0)->stag = 1;
+        fsp_rdmap_knock(rdmap);
 }
 
 void fsp_rdmap_end(struct fsp_rdmap *rdmap, const struct fsp_packet *terminate)

@@ -87,6 +87,9 @@ void fsp_rdmap_send(struct fsp_rdmap *rdmap, const struct fsp_packet *packet);
 void fsp_rdmap_write(struct fsp_rdmap *rdmap, const struct fsp_transfer *transfer);
 void fsp_rdmap_read(struct fsp_rdmap *rdmap, const struct fsp_transfer *transfer);
 
+/* Queues an empty Write. The first lets the other side speak. */
+void fsp_rdmap_knock(struct fsp_rdmap *rdmap);
+
 static inline bool fsp_rdmap_may_read(const struct fsp_rdmap *rdmap)
 {
     return rdmap->reads_out < rdmap->terms.reads_out;

@@ -420,6 +420,40 @@ Test(connections, a_dial_that_gets_no_answer_times_out)
     nodes[0].conduit = unserved;
 }
 
+static struct bytes hear(int fd)
+{
+    struct bytes heard = {0};
+    SERVE_UNTIL(is_readable(fd));
+    heard.length = recv(fd, heard.data, sizeof heard.data, 0);
+    return heard;
+}
+
+Test(connections, an_adapter_that_says_nothing_is_knocked_at)
+{
+    fsp_settings.peer_timeout = 0;
+    open_node(1);
+    struct fsp_ip_list list = nodes[1].listens_at;
+    union fsp_socket_address here = fsp_ip_with_port(list.ips, list.port = reserve_port());
+    const int listener = socket(AF_INET, SOCK_STREAM, 0);
+    setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    cr_assert(bind(listener, &here.any, sizeof here.v4) == 0 && listen(listener, 1) == 0);
+    struct fsp_address address;
+    fsp_ip_list_encode(&list, &address);
+    cr_assert(fsp_iwarp_ops.reaches(nodes[1].conduit, 2, &address) && try_packet(1, 2));
+    SERVE_UNTIL(is_readable(listener));
+    const int fd = accept(listener, NULL, NULL);
+    hear(fd);
+    struct bytes reply = request_from(2, 1, 1, false);
+    memcpy(reply.data, "MPA ID Rep", 10);
+    say(fd, reply);
+
+    const struct bytes knock = frame_of(hex("c1 40 00000001 0000000000000000"), false);
+    cr_assert_arr_eq(hear(fd).data, knock.data, knock.length);
+    const struct bytes again = hear(fd);
+    cr_assert_arr_eq(again.data, knock.data, knock.length);
+    cr_assert_str_empty(nodes[1].loss);
+}
+
 Test(connections, a_dial_moves_on_to_the_next_address)
 {
     open_node(0);
