@@ -139,14 +139,6 @@ static bool try_to_settle(struct fsp_context *context)
     return settled;
 }
 
-bool fsp_quiet_test(struct fsp_context *context)
-{
-    if (!try_to_settle(context) && !(fsp_poll() && try_to_settle(context)))
-        return false;
-    fsp_publish_stores();
-    return true;
-}
-
 /* One mark is out at a time. Those that were asked for meanwhile share the next. */
 static void set_mark(struct fsp_context *context)
 {

@@ -64,9 +64,6 @@ FSP_INLINE void fsp_quiet(struct fsp_context *context)
     fsp_publish_stores();
 }
 
-/* One step of fsp_quiet, without waiting: whether it is done. */
-bool fsp_quiet_test(struct fsp_context *context);
-
 /* Names the puts and atomics issued on the context so far. Unlike a quiet, a mark is reached
  * however many more follow, and holds up no other thread. */
 FSP_INLINE uint64_t fsp_context_mark(const struct fsp_context *context)

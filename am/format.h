@@ -47,8 +47,6 @@ enum fsp_record_kind {
     FSP_RECORD_MORE,
     /* Refunds `offset` for requests that drew no reply. */
     FSP_RECORD_HANDLED,
-
-    FSP_RECORD_KIND_COUNT,
 };
 
 struct fsp_record {

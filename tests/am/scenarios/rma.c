@@ -32,7 +32,7 @@ void exchange_data(struct fsp_context *context, unsigned slot, unsigned *seed)
         fsp_get(context, bytes, place, length);
     } else {
         fsp_get_start(context, bytes, place, length, NULL);
-        WAIT_UNTIL(fsp_quiet_test(context));
+        fsp_quiet(context);
     }
     CHECK(holds(bytes, length, pattern));
     free(bytes);
