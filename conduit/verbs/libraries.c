@@ -17,12 +17,22 @@
 static struct ibv_context **contexts;
 static int context_count;
 
+static bool has_adapters(void)
+{
+    int count = 0;
+    struct ibv_device **devices = ibv_get_device_list(&count);
+    if (devices)
+        ibv_free_device_list(devices);
+    return count > 0;
+}
+
 /* Before Linux 5.12, a write after `fork` could move a provider's own queues away from the adapter,
- * unless libibverbs has been told to keep them out of the child. */
+ * unless libibverbs has been told to keep them out of the child. It takes a kernel without RDMA for
+ * such an old one, and never frees what it allocates for this. */
 struct ibv_context *const *fsp_verbs_contexts(void)
 {
     if (!contexts) {
-        if (ibv_is_fork_initialized() == IBV_FORK_DISABLED)
+        if (ibv_is_fork_initialized() == IBV_FORK_DISABLED && has_adapters())
             ibv_fork_init();
         contexts = rdma_get_devices(&context_count);
     }
