@@ -21,6 +21,7 @@ tests_libsupport_la_SOURCES = tests/support/command.c tests/support/command.h \
 tests_libsupport_la_CFLAGS = $(TEST_CFLAGS)
 
 EXTRA_DIST += tests/support/arena.c
+CLEANFILES += tests/support/$(DEPDIR)/arena.Po
 check_DATA = stage
 
 include tests/am/local.mk
