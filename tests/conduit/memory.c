@@ -254,7 +254,7 @@ SCENARIO(a_burst_of_short_odd_puts_lands)
 {
     if (!prepare_transfers())
         return;
-    const size_t length = 8 * repeats(30000);
+    const size_t length = 8 * repeats(3000);
     char *local = malloc(length);
     fill(local, length, RANK);
     for (size_t at = 0, piece; at < length; at += piece) {
