@@ -6,7 +6,7 @@ STRICT_WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmiss
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir) -I$(srcdir)/include \
 	$(HWLOC_CFLAGS) $(ISAL_CFLAGS) $(SODIUM_CFLAGS) $(XXHASH_CFLAGS) $(ZSTD_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -fno-plt -fopenmp-simd \
-	$(STRICT_WARNINGS) $(WERROR) $(SANITIZE)
+	$(DEBUG_FORMAT) $(STRICT_WARNINGS) $(WERROR) $(SANITIZE)
 AM_LDFLAGS = -pthread -Wl,--as-needed
 
 bin_PROGRAMS =

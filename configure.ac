@@ -65,6 +65,10 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as er
               [], [enable_werror=no])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
+dnl Valgrind 3.19 gives up on a program whose library has clang's DWARF 5.
+AS_IF([$CC -fdebug-default-version=4 -E - </dev/null >/dev/null 2>&1],
+      [AC_SUBST([DEBUG_FORMAT], [-fdebug-default-version=4])])
+
 AC_ARG_WITH([sanitizer],
             [AS_HELP_STRING([--with-sanitizer=LIST], [build with -fsanitize=LIST])],
             [], [with_sanitizer=no])
