@@ -3,7 +3,6 @@ EXTRA_DIST += image/public
 libfsp_la_SOURCES += \
 	image/image.h \
 	image/capture/area.c image/capture/area.h \
-	image/capture/board.c image/capture/board.h \
 	image/capture/capture.c image/capture/capture.h \
 	image/capture/chains.c image/capture/chains.h \
 	image/capture/common.c image/capture/common.h \
@@ -14,8 +13,6 @@ libfsp_la_SOURCES += \
 	image/capture/segments.c image/capture/segments.h \
 	image/capture/session.c image/capture/session.h \
 	image/capture/stamps.c image/capture/stamps.h \
-	image/capture/tracker.c image/capture/tracker.h \
-	image/capture/watches.c image/capture/watches.h \
 	image/files/files.c image/files/files.h \
 	image/files/inherited.c image/files/inherited.h \
 	image/files/locks.c image/files/locks.h \
@@ -32,6 +29,9 @@ libfsp_la_SOURCES += \
 	image/format/table.c image/format/table.h \
 	image/format/trim.c \
 	image/format/writer.c image/format/writer.h \
+	image/linking/interpose.c image/linking/interpose.h \
+	image/linking/real.c image/linking/real.h \
+	image/linking/stand_ins.c image/linking/stand_ins.h \
 	image/objects/epoll.c \
 	image/objects/objects.c image/objects/objects.h \
 	image/objects/proc_files.c \
@@ -40,20 +40,15 @@ libfsp_la_SOURCES += \
 	image/objects/socket_pairs.c \
 	image/objects/sockets.c image/objects/sockets.h \
 	image/objects/timerfd.c \
-	image/process/virtual_ids.c image/process/virtual_ids.h \
 	image/process/clocks.c image/process/clocks.h \
-	image/process/first_argument.c image/process/first_argument.h \
 	image/process/guards.c image/process/guards.h \
-	image/process/interrupted.c image/process/interrupted.h \
-	image/process/libc_insides.c image/process/libc_insides.h \
 	image/process/own_limits.c image/process/own_limits.h \
 	image/process/pending.c image/process/pending.h \
 	image/process/process.c image/process/process.h \
 	image/process/signals.c image/process/signals.h \
 	image/process/sigterm.c image/process/sigterm.h \
-	image/process/thread_ids.c image/process/thread_ids.h \
-	image/process/threads.c image/process/threads.h \
 	image/process/usage.c image/process/usage.h \
+	image/process/virtual_ids.c image/process/virtual_ids.h \
 	image/restore/fitness.c image/restore/fitness.h \
 	image/restore/fitness_version_1.c image/restore/fitness_version_1.h \
 	image/restore/restore.c \
@@ -66,19 +61,24 @@ libfsp_la_SOURCES += \
 	image/save/regions.c image/save/regions.h \
 	image/save/save.c image/save/save.h \
 	image/save/survey.c image/save/survey.h \
+	image/threads/first_argument.c image/threads/first_argument.h \
+	image/threads/interrupted.c image/threads/interrupted.h \
+	image/threads/libc_insides.c image/threads/libc_insides.h \
+	image/threads/thread_ids.c image/threads/thread_ids.h \
+	image/threads/threads.c image/threads/threads.h \
+	image/tracking/board.c image/tracking/board.h \
+	image/tracking/tracker.c image/tracking/tracker.h \
+	image/tracking/watches.c image/tracking/watches.h \
 	image/wrappers/advice.c \
 	image/wrappers/credentials.c \
 	image/wrappers/expected_call.c image/wrappers/expected_call.h \
 	image/wrappers/files.def \
 	image/wrappers/fork.c image/wrappers/fork.h \
 	image/wrappers/ids.c image/wrappers/ids.h \
-	image/wrappers/interpose.c image/wrappers/interpose.h \
 	image/wrappers/lookups.c \
 	image/wrappers/pids.c image/wrappers/pids.def \
 	image/wrappers/proc_path.c image/wrappers/proc_path.h \
-	image/wrappers/real.c image/wrappers/real.h \
 	image/wrappers/sigterm.c \
-	image/wrappers/stand_ins.c image/wrappers/stand_ins.h \
 	image/wrappers/syscall.c image/wrappers/syscall.h \
 	image/wrappers/threads.c \
 	image/wrappers/time.c \

@@ -78,9 +78,9 @@ undo_farspan_undo_la_LIBADD = \
 	base/critical.lo base/elf/tables.lo base/log.lo base/status.lo \
 	image/process/virtual_ids.lo base/os/allocation.lo base/os/io.lo base/os/listing.lo \
 	base/paths/shared_fs.lo \
-	image/capture/watches.lo image/wrappers/lookups.lo image/wrappers/pids.lo \
-	image/wrappers/proc_path.lo image/wrappers/real.lo \
-	image/wrappers/expected_call.lo image/wrappers/stand_ins.lo base/os/compat.lo \
+	image/tracking/watches.lo image/wrappers/lookups.lo image/wrappers/pids.lo \
+	image/wrappers/proc_path.lo image/linking/real.lo \
+	image/wrappers/expected_call.lo image/linking/stand_ins.lo base/os/compat.lo \
 	$(VECTORS_OBJECTS) \
 	$(ISAL_LIBS)
 undo_farspan_undo_la_DEPENDENCIES = libfsp.la

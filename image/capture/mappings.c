@@ -9,8 +9,8 @@
 
 #include "base/os/io.h"
 #include "base/os/listing.h"
-#include "image/capture/tracker.h"
-#include "image/capture/watches.h"
+#include "image/tracking/tracker.h"
+#include "image/tracking/watches.h"
 
 /* A new mapping in the place of one with these must not be taken for it. */
 #define FLAGS_THAT_MATTER (FSP_REGION_GROWS_DOWN | FSP_REGION_NO_FORK | FSP_REGION_WIPE_ON_FORK)

@@ -9,8 +9,8 @@
 
 #include "base/clock.h"
 #include "base/os/io.h"
-#include "image/capture/board.h"
-#include "image/capture/watches.h"
+#include "image/tracking/board.h"
+#include "image/tracking/watches.h"
 
 /* Beyond this, finding the holes in a range costs less than reading them. */
 #define LONG_RANGE (32 * FSP_MIB)

@@ -4,7 +4,7 @@
 
 #include "image/capture/capture.h"
 #include "image/capture/stamps.h"
-#include "image/capture/tracker.h"
+#include "image/tracking/tracker.h"
 
 enum {
     FSP_MOST_SEGMENTS = 4

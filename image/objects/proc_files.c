@@ -10,9 +10,9 @@
 #include "base/os/pid.h"
 #include "image/image.h"
 #include "image/objects/objects.h"
-#include "image/process/threads.h"
 #include "image/process/virtual_ids.h"
 #include "image/save/notes.h"
+#include "image/threads/threads.h"
 
 struct proc_file {
     int fd;

@@ -17,7 +17,7 @@
 #include "base/clock.h"
 #include "base/os/io.h"
 #include "base/os/pid.h"
-#include "image/process/thread_ids.h"
+#include "image/threads/thread_ids.h"
 
 static const clockid_t shifted_clocks[] = {CLOCK_MONOTONIC, CLOCK_MONOTONIC_RAW,
                                            CLOCK_MONOTONIC_COARSE, CLOCK_BOOTTIME,

@@ -8,8 +8,8 @@
 #include "base/os/io.h"
 #include "base/os/listing.h"
 #include "base/os/pid.h"
+#include "image/linking/real.h"
 #include "image/process/virtual_ids.h"
-#include "image/wrappers/real.h"
 
 static const char *const names[RLIM_NLIMITS] = {
 #define NAMED(name) [name] = #name

@@ -7,7 +7,7 @@
 #include "base/arch/processor.h"
 #include "base/os/io.h"
 #include "base/os/pid.h"
-#include "image/process/thread_ids.h"
+#include "image/threads/thread_ids.h"
 
 struct pending {
     pid_t owner;

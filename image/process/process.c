@@ -17,8 +17,8 @@
 #include "image/files/inherited.h"
 #include "image/image.h"
 #include "image/process/guards.h"
-#include "image/process/libc_insides.h"
 #include "image/process/own_limits.h"
+#include "image/threads/libc_insides.h"
 #include "image/wrappers/proc_path.h"
 
 enum leadership {

@@ -10,7 +10,7 @@
 #include "base/os/pid.h"
 #include "base/sync.h"
 #include "image/image.h"
-#include "image/wrappers/real.h"
+#include "image/linking/real.h"
 
 /* A signalfd that the program has made for SIGTERM. */
 struct reader {

@@ -5,9 +5,9 @@
 
 #include "base/clock.h"
 #include "base/compiler.h"
-#include "image/process/thread_ids.h"
+#include "image/linking/real.h"
 #include "image/process/virtual_ids.h"
-#include "image/wrappers/real.h"
+#include "image/threads/thread_ids.h"
 
 struct usage {
     struct rusage own;

@@ -10,7 +10,7 @@
 
 #include "base/compiler.h"
 #include "base/os/pid.h"
-#include "image/wrappers/real.h"
+#include "image/linking/real.h"
 
 #define VARIABLE "FSP_PROCESS_ALIAS"
 

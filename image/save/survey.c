@@ -10,10 +10,10 @@
 #include "image/image.h"
 #include "image/process/process.h"
 #include "image/process/signals.h"
-#include "image/process/thread_ids.h"
-#include "image/process/threads.h"
 #include "image/save/regions.h"
 #include "image/save/save.h"
+#include "image/threads/thread_ids.h"
+#include "image/threads/threads.h"
 
 struct survey {
     const struct fsp_surveyor *surveyor;

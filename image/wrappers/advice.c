@@ -1,7 +1,7 @@
-/* Tells image/capture/watches.h of the program's advice about its memory. */
+/* Tells image/tracking/watches.h of the program's advice about its memory. */
 #include "base/os/compat.h"
-#include "image/capture/watches.h"
-#include "image/wrappers/real.h"
+#include "image/linking/real.h"
+#include "image/tracking/watches.h"
 
 static bool only_maps_pages(int advice)
 {

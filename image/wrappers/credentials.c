@@ -4,9 +4,9 @@
 #include <sys/syscall.h>
 
 #include "base/log.h"
-#include "image/process/threads.h"
+#include "image/linking/real.h"
 #include "image/process/virtual_ids.h"
-#include "image/wrappers/real.h"
+#include "image/threads/threads.h"
 
 #define UNCHANGED (-1)
 

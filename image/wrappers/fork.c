@@ -1,7 +1,7 @@
 /* Hands _Fork to the runtime. */
 #include "image/wrappers/fork.h"
 
-#include "image/wrappers/real.h"
+#include "image/linking/real.h"
 
 __attribute__((weak)) extern void __real__Fork(void);
 

@@ -5,10 +5,10 @@
 
 #include "base/compiler.h"
 #include "base/os/compat.h"
+#include "image/linking/real.h"
 #include "image/process/clocks.h"
-#include "image/process/thread_ids.h"
 #include "image/process/virtual_ids.h"
-#include "image/wrappers/real.h"
+#include "image/threads/thread_ids.h"
 
 #define DEFINE_WITH_IDS(type, name, parameters, result) \
     type __wrap_##name parameters                       \

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/compiler.h"
+#include "image/linking/real.h"
 #include "image/wrappers/proc_path.h"
-#include "image/wrappers/real.h"
 
 #define DEFINE_LOOKUP(type, name, parameters, ...) \
     type __wrap_##name parameters                  \

@@ -2,8 +2,8 @@
 #include <sys/syscall.h>
 
 #include "base/log.h"
+#include "image/linking/real.h"
 #include "image/process/virtual_ids.h"
-#include "image/wrappers/real.h"
 
 pid_t __wrap_getpid(void)
 {

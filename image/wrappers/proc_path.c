@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/os/pid.h"
-#include "image/wrappers/real.h"
+#include "image/linking/real.h"
 
 enum {
     MOST_DIGITS = 9

@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/compiler.h"
+#include "image/linking/real.h"
 #include "image/wrappers/expected_call.h"
-#include "image/wrappers/real.h"
 
 int __wrap_sigaction(int number, const struct sigaction *action, struct sigaction *before)
 {

@@ -4,10 +4,10 @@
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
+#include "image/linking/real.h"
 #include "image/process/clocks.h"
 #include "image/wrappers/expected_call.h"
 #include "image/wrappers/ids.h"
-#include "image/wrappers/real.h"
 
 long fsp_syscall_translated(long number, long arguments[6])
 {

@@ -8,8 +8,8 @@
 #include "base/arch/processor.h"
 #include "base/os/io.h"
 #include "base/os/pid.h"
-#include "image/process/thread_ids.h"
-#include "image/wrappers/real.h"
+#include "image/linking/real.h"
+#include "image/threads/thread_ids.h"
 
 enum {
     CANCEL_SIGNAL = 32,

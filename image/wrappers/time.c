@@ -6,11 +6,11 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/os/io.h"
+#include "image/linking/real.h"
 #include "image/process/clocks.h"
-#include "image/process/libc_insides.h"
 #include "image/process/virtual_ids.h"
+#include "image/threads/libc_insides.h"
 #include "image/wrappers/expected_call.h"
-#include "image/wrappers/real.h"
 
 int __wrap_pthread_clockjoin_np(pthread_t thread, void **result, clockid_t clock,
                                 const struct timespec *deadline)

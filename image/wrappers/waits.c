@@ -6,9 +6,9 @@
 #include "base/arch/abi.h"
 #include "base/clock.h"
 #include "base/os/compat.h"
+#include "image/linking/real.h"
 #include "image/process/clocks.h"
 #include "image/wrappers/expected_call.h"
-#include "image/wrappers/real.h"
 
 #define ANY FSP_ANY_ARGUMENT
 

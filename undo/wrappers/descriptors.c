@@ -1,7 +1,7 @@
 /* Calls that close, copy or move a descriptor, and so outdate what the recorder knows of it. */
 #include <stdarg.h>
 
-#include "image/wrappers/real.h"
+#include "image/linking/real.h"
 #include "undo/record/writes.h"
 
 int __wrap_close(int fd)

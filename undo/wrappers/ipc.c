@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/os/io.h"
-#include "image/wrappers/real.h"
+#include "image/linking/real.h"
 #include "undo/log/state.h"
 #include "undo/record/mappings.h"
 

@@ -1,5 +1,5 @@
 /* Calls that change names, and those that change a file by its name. */
-#include "image/wrappers/real.h"
+#include "image/linking/real.h"
 #include "undo/record/changes.h"
 
 /* `record` is a call of an fsp_change_* function on `&change`. */

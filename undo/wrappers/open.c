@@ -8,8 +8,8 @@
 #include <sys/random.h>
 
 #include "base/os/io.h"
+#include "image/linking/real.h"
 #include "image/wrappers/proc_path.h"
-#include "image/wrappers/real.h"
 #include "undo/record/changes.h"
 #include "undo/record/writes.h"
 

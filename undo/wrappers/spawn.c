@@ -2,8 +2,8 @@
 #include <alloca.h>
 #include <stdarg.h>
 
+#include "image/linking/real.h"
 #include "image/wrappers/proc_path.h"
-#include "image/wrappers/real.h"
 #include "undo/log/state.h"
 #include "undo/process/children.h"
 #include "undo/wrappers/spawn_actions.h"

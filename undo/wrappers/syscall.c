@@ -2,7 +2,7 @@
 #include <stdarg.h>
 #include <sys/syscall.h>
 
-#include "image/wrappers/real.h"
+#include "image/linking/real.h"
 #include "image/wrappers/syscall.h"
 #include "undo/log/state.h"
 

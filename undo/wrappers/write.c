@@ -4,9 +4,9 @@
 #include <stdarg.h>
 #include <sys/syscall.h>
 
-#include "image/capture/watches.h"
+#include "image/linking/real.h"
+#include "image/tracking/watches.h"
 #include "image/wrappers/expected_call.h"
-#include "image/wrappers/real.h"
 #include "undo/record/changes.h"
 #include "undo/record/mappings.h"
 #include "undo/record/writes.h"

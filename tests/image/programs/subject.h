@@ -13,7 +13,7 @@
 #include "base/clock.h"
 #include "base/compiler.h"
 #include "image/image.h"
-#include "image/wrappers/stand_ins.h"
+#include "image/linking/stand_ins.h"
 #include "tests/image/programs/saver.h"
 #include "tests/support/scenario.h"
 

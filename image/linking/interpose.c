@@ -2,7 +2,7 @@
  * a lazy call, dlsym, or a library that is yet to be loaded. Then it corrects the addresses that
  * the loader has already stored. Wrapping dlopen instead would miss a library's constructors, and
  * hide the caller whose search path applies. */
-#include "image/wrappers/interpose.h"
+#include "image/linking/interpose.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -10,8 +10,8 @@
 
 #include "base/compiler.h"
 #include "base/elf/tables.h"
+#include "image/linking/real.h"
 #include "image/process/own_limits.h"
-#include "image/wrappers/real.h"
 
 static const struct {
     const char *name;

@@ -1,5 +1,5 @@
 /* See "Soft-Dirty PTEs" and "Examining Process Page Tables" in the kernel's guide to memory. */
-#include "image/capture/tracker.h"
+#include "image/tracking/tracker.h"
 
 #include <fcntl.h>
 #include <string.h>

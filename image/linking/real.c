@@ -1,5 +1,5 @@
 /* Finds the wrapped functions: through the linker in a static program, and otherwise the loader. */
-#include "image/wrappers/real.h"
+#include "image/linking/real.h"
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>

@@ -1,5 +1,5 @@
 /* A table that only grows, and takes no lock, since a signal handler may give advice. */
-#include "image/capture/watches.h"
+#include "image/tracking/watches.h"
 
 #include <stdatomic.h>
 

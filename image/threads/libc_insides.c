@@ -1,5 +1,5 @@
 /* Each proof has glibc act on an object of the engine's own, and looks at the result. */
-#include "image/process/libc_insides.h"
+#include "image/threads/libc_insides.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -10,7 +10,7 @@
 
 #include "base/arch/processor.h"
 #include "base/os/compat.h"
-#include "image/wrappers/real.h"
+#include "image/linking/real.h"
 
 enum {
     MOST_THREAD_BYTES = 4096,

@@ -1,5 +1,5 @@
 /* Each thread keeps its real id in its own storage, which libc clears when it reuses a stack. */
-#include "image/process/thread_ids.h"
+#include "image/threads/thread_ids.h"
 
 #include <limits.h>
 #include <linux/futex.h>
@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/arch/processor.h"
-#include "image/process/libc_insides.h"
-#include "image/wrappers/interpose.h"
+#include "image/linking/interpose.h"
+#include "image/threads/libc_insides.h"
 
 enum {
     ID_LIMIT = 1 << 22, /* no kernel gives out this one or any above it */

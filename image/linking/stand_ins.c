@@ -1,5 +1,5 @@
 /* Each does what glibc's function would, through system calls and older functions. */
-#include "image/wrappers/stand_ins.h"
+#include "image/linking/stand_ins.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 /* A bit for each page. Bits are set before their summary and wiped after it, so none is lost. */
-#include "image/capture/board.h"
+#include "image/tracking/board.h"
 
 #include <errno.h>
 #include <sys/mman.h>

@@ -1,5 +1,5 @@
 /* A hint is the argument, under a checksum of all else that is known of the call. */
-#include "image/process/first_argument.h"
+#include "image/threads/first_argument.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Makes an interrupted call again, for the time that it had left. Where it can, it uses a form of
  * the call that unblocks signals as it starts, so the program's own still end the wait. */
-#include "image/process/interrupted.h"
+#include "image/threads/interrupted.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,7 +15,7 @@
 #include "base/arch/abi.h"
 #include "base/clock.h"
 #include "base/os/io.h"
-#include "image/process/first_argument.h"
+#include "image/threads/first_argument.h"
 #include "image/wrappers/expected_call.h"
 
 enum {

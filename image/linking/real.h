@@ -32,7 +32,7 @@
 #include <unistd.h>
 #include <utime.h>
 
-#include "image/wrappers/stand_ins.h"
+#include "image/linking/stand_ins.h"
 
 /* libc declares these only to fortified builds. */
 char *__realpath_chk(const char *path, char *resolved, size_t room);

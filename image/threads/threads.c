@@ -1,5 +1,5 @@
 /* The stop signal, its handler, and the list of stopped threads. */
-#include "image/process/threads.h"
+#include "image/threads/threads.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -21,11 +21,11 @@
 #include "base/sync.h"
 #include "image/image.h"
 #include "image/process/clocks.h"
-#include "image/process/interrupted.h"
 #include "image/process/pending.h"
 #include "image/process/signals.h"
-#include "image/process/thread_ids.h"
 #include "image/process/usage.h"
+#include "image/threads/interrupted.h"
+#include "image/threads/thread_ids.h"
 
 #define PATIENCE (60 * FSP_SECOND)
 #define PATIENCE_IF_DEAF (2 * FSP_SECOND)
