@@ -183,6 +183,10 @@ struct fsp_conduit_ops {
      * it. */
     bool (*store)(struct fsp_conduit *conduit, uint32_t rank, uint64_t address, uint32_t key,
                   const void *from, size_t length);
+
+    /* For a conduit with `shared_memory`: whether a `poll` that is not thorough would find nothing.
+     * Unlike the other calls, this one is made without the lock, by any number of threads. */
+    bool (*is_idle)(struct fsp_conduit *conduit);
 };
 
 /* The first member of each conduit's state. `open` fills it in. */

@@ -1,8 +1,6 @@
 /* A request that draws no reply is refunded to its sender once it has been handled. */
 #include "am/messages/client_handlers.h"
 
-#include <stdlib.h>
-
 #include "am/messages/arrival.h"
 #include "am/messages/staging.h"
 #include "am/routes/route.h"
@@ -81,11 +79,9 @@ bool fsp_client_empty_inbox(void)
     int handled = 0;
     holds++;
     is_handling = true;
-    for (struct fsp_delivery *next; handled < FSP_HANDLERS_PER_POLL && (next = fsp_inbox_take());
-         handled++) {
+    for (struct fsp_delivery *next = NULL;
+         (next = fsp_inbox_exchange(next, handled < FSP_HANDLERS_PER_POLL)); handled++)
         handle(next);
-        free(next);
-    }
     bool (*task)(void) = atomic_load_explicit(&fsp_client_task, memory_order_relaxed);
     handled += task && task();
     is_handling = false;

@@ -1,6 +1,7 @@
 /* One queue for all peers, and an account for each. */
 #include "am/messages/inbox.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "am/self.h"
@@ -8,7 +9,10 @@
 #include "base/sync.h"
 
 enum {
-    ALLOWANCE = 512
+    ALLOWANCE = 512,
+    /* A burst is more than malloc keeps at hand, so short deliveries are of one size and reused. */
+    SHORT_PAYLOAD = 256,
+    MOST_SPARES = ALLOWANCE,
 };
 
 _Static_assert(1 + FSP_MEDIUM_LIMIT / FSP_BYTES_PER_COST <= ALLOWANCE / 2,
@@ -22,6 +26,8 @@ struct account {
 _Atomic size_t fsp_inbox_length;
 
 static STAILQ_HEAD(, fsp_delivery) inbox = STAILQ_HEAD_INITIALIZER(inbox);
+static STAILQ_HEAD(, fsp_delivery) spares = STAILQ_HEAD_INITIALIZER(spares);
+static size_t spare_count;
 static struct fsp_spinlock inbox_lock;
 static struct account *accounts; /* by rank */
 
@@ -37,10 +43,16 @@ static void count_in_inbox(int change)
     atomic_store_explicit(&fsp_inbox_length, length + (size_t)change, memory_order_relaxed);
 }
 
-void fsp_inbox_deliver(const struct fsp_token *token, const struct fsp_message *message)
+static size_t copied_length(const struct fsp_message *message)
 {
-    const size_t copied = message->is_long ? 0 : message->length;
-    struct fsp_delivery *delivery = fsp_allocate(sizeof *delivery + copied);
+    return message->is_long ? 0 : message->length;
+}
+
+FSP_INLINE struct fsp_delivery *fill(struct fsp_delivery *delivery, const struct fsp_token *token,
+                                     const struct fsp_message *message)
+{
+    const size_t copied = copied_length(message);
+    delivery->is_short = copied <= SHORT_PAYLOAD;
     delivery->token = *token;
     delivery->message = *message;
     delivery->message.arguments = delivery->arguments;
@@ -52,25 +64,59 @@ void fsp_inbox_deliver(const struct fsp_token *token, const struct fsp_message *
         delivery->arguments[i] = message->arguments[i];
     if (copied)
         memcpy(delivery->payload, message->payload, copied);
+    return delivery;
+}
 
-    fsp_spinlock_take(&inbox_lock);
+static void append(struct fsp_delivery *delivery)
+{
     STAILQ_INSERT_TAIL(&inbox, delivery, next);
     count_in_inbox(1);
+}
+
+static bool deliver_in_spare(const struct fsp_token *token, const struct fsp_message *message)
+{
+    fsp_spinlock_take(&inbox_lock);
+    struct fsp_delivery *spare = STAILQ_FIRST(&spares);
+    if (spare) {
+        STAILQ_REMOVE_HEAD(&spares, next);
+        spare_count--;
+        append(fill(spare, token, message));
+    }
+    fsp_spinlock_release(&inbox_lock);
+    return spare;
+}
+
+void fsp_inbox_deliver(const struct fsp_token *token, const struct fsp_message *message)
+{
+    const size_t copied = copied_length(message);
+    if (copied <= SHORT_PAYLOAD && deliver_in_spare(token, message))
+        return;
+    struct fsp_delivery *delivery =
+        fill(fsp_allocate(sizeof *delivery + FSP_MAX(copied, SHORT_PAYLOAD)), token, message);
+    fsp_spinlock_take(&inbox_lock);
+    append(delivery);
     fsp_spinlock_release(&inbox_lock);
 }
 
-struct fsp_delivery *fsp_inbox_take(void)
+struct fsp_delivery *fsp_inbox_exchange(struct fsp_delivery *handled, bool wants_another)
 {
-    if (atomic_load_explicit(&fsp_inbox_length, memory_order_relaxed) == 0)
+    if (!handled && atomic_load_explicit(&fsp_inbox_length, memory_order_relaxed) == 0)
         return NULL;
     fsp_spinlock_take(&inbox_lock);
-    struct fsp_delivery *delivery = STAILQ_FIRST(&inbox);
-    if (delivery) {
+    if (handled && handled->is_short && spare_count < MOST_SPARES) {
+        STAILQ_INSERT_HEAD(&spares, handled, next);
+        spare_count++;
+        handled = NULL;
+    }
+    struct fsp_delivery *oldest = wants_another ? STAILQ_FIRST(&inbox) : NULL;
+    if (oldest) {
         STAILQ_REMOVE_HEAD(&inbox, next);
         count_in_inbox(-1);
     }
     fsp_spinlock_release(&inbox_lock);
-    return delivery;
+    if (handled)
+        free(handled);
+    return oldest;
 }
 
 void fsp_inbox_refund(uint32_t rank, uint32_t cost)

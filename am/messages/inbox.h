@@ -18,6 +18,7 @@ struct fsp_delivery {
     struct fsp_token token;
     struct fsp_message message;
     uint32_t arguments[FSP_MOST_ARGUMENTS];
+    bool is_short;
     _Alignas(max_align_t) char payload[];
 };
 
@@ -29,8 +30,8 @@ void fsp_inbox_open(void);
 /* Copies the message to the inbox. */
 void fsp_inbox_deliver(const struct fsp_token *token, const struct fsp_message *message);
 
-/* The oldest message, which the caller frees, or null. */
-struct fsp_delivery *fsp_inbox_take(void);
+/* Takes back the message that it last gave the caller, if any, and gives the oldest or null. */
+struct fsp_delivery *fsp_inbox_exchange(struct fsp_delivery *handled, bool wants_another);
 
 /* Returns false if too little is left of the allowance for `rank`. */
 bool fsp_inbox_try_to_spend(uint32_t rank, uint32_t cost);

@@ -9,9 +9,29 @@ void fsp_progress_stop(struct fsp_wire *wire);
 /* Serves the wire once, unless another thread is at it. Returns whether there was work. */
 bool fsp_progress_poll(struct fsp_wire *wire);
 
-/* The same, for a caller that will go on polling. If it sets `duty->is_sole`, the progress thread
- * has stopped watching, and the caller must end with fsp_progress_leave_duty. */
-bool fsp_progress_poll_on_duty(struct fsp_wire *wire, struct fsp_duty *duty);
+bool fsp_progress_try_to_serve(struct fsp_wire *wire, struct fsp_duty *duty);
+
+/* Most polls find nothing. Over shared memory these take no lock, and write nothing that the
+ * process's other pollers read. */
+FSP_INLINE bool fsp_progress_is_idle(const struct fsp_wire *wire)
+{
+    if (wire->networked || wire->conduit_count != 1)
+        return false;
+    struct fsp_conduit *conduit = wire->conduits[0];
+    return !fsp_wire_has_pending_work(wire) &&
+           !atomic_load_explicit(&wire->progress.thorough_due, memory_order_relaxed) &&
+           conduit->ops->is_idle && conduit->ops->is_idle(conduit);
+}
+
+/* As fsp_progress_poll, for a caller that will go on polling. If it sets `duty->is_sole`, the
+ * progress thread has stopped watching, and the caller must end with fsp_progress_leave_duty. */
+FSP_INLINE bool fsp_progress_poll_on_duty(struct fsp_wire *wire, struct fsp_duty *duty)
+{
+    if (!atomic_load_explicit(&wire->progress.polled, memory_order_relaxed))
+        atomic_store_explicit(&wire->progress.polled, true, memory_order_relaxed);
+    return !fsp_progress_is_idle(wire) && fsp_progress_try_to_serve(wire, duty);
+}
+
 void fsp_progress_leave_duty(struct fsp_wire *wire);
 
 /* Whether peers are using the network, and nobody has just polled. A poll then costs the program

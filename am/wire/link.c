@@ -38,6 +38,14 @@ static void give_back(struct fsp_wire *wire, struct fsp_batch *batch)
         free(batch);
 }
 
+static struct fsp_link *take_pending_links(struct fsp_wire *wire)
+{
+    struct fsp_link *first = SLIST_FIRST(&wire->pending_links);
+    SLIST_INIT(&wire->pending_links);
+    atomic_store_explicit(&wire->has_pending_links, false, memory_order_relaxed);
+    return first;
+}
+
 void fsp_links_open(struct fsp_wire *wire)
 {
     wire->links = fsp_allocate_zeroed(fsp_size, sizeof *wire->links);
@@ -70,7 +78,7 @@ void fsp_links_close(struct fsp_wire *wire)
     wire->links = NULL;
     wire->queued_batches = 0;
     wire->lowest_link = NULL;
-    SLIST_INIT(&wire->pending_links);
+    take_pending_links(wire);
 }
 
 static void find_a_way_for_notices(struct fsp_wire *wire)
@@ -114,6 +122,7 @@ void fsp_link_mark_pending(struct fsp_link *link)
         return;
     link->has_pending_work = true;
     SLIST_INSERT_HEAD(&link->wire->pending_links, link, next_pending);
+    atomic_store_explicit(&link->wire->has_pending_links, true, memory_order_relaxed);
 }
 
 /* The packet starts with room for the header. */
@@ -457,8 +466,7 @@ bool fsp_links_progress(struct fsp_wire *wire, bool with_acks)
 {
     FSP_ASSERT(fsp_held.wire);
     bool sent = false;
-    struct fsp_link *next = SLIST_FIRST(&wire->pending_links);
-    SLIST_INIT(&wire->pending_links);
+    struct fsp_link *next = take_pending_links(wire);
     while (next) {
         struct fsp_link *link = next;
         next = SLIST_NEXT(link, next_pending);

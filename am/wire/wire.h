@@ -68,6 +68,7 @@ struct fsp_wire {
     uint32_t conduit_count;
     struct fsp_conduit *conduits[FSP_MOST_TRANSPORTS]; /* in order of preference */
     SLIST_HEAD(, fsp_link) pending_links;              /* with something to send */
+    atomic_bool has_pending_links;                     /* for those who do not hold the lock */
     uint64_t transfers_under_way;
     size_t queued_batches; /* in the links' backlogs */
 
@@ -100,7 +101,7 @@ extern FSP_HIDDEN struct fsp_wire fsp_wire;
 
 static inline bool fsp_wire_has_pending_work(const struct fsp_wire *wire)
 {
-    return !SLIST_EMPTY(&wire->pending_links);
+    return atomic_load_explicit(&wire->has_pending_links, memory_order_relaxed);
 }
 
 void fsp_wire_contend(struct fsp_wire *wire);

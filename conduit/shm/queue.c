@@ -7,11 +7,6 @@ enum {
     FETCHED_AHEAD = 1024
 };
 
-static uint16_t lap_of(uint32_t slot)
-{
-    return (uint16_t)(slot / FSP_QUEUE_SLOTS + 1);
-}
-
 /* Moves the cursor past a packet, and returns where its bytes lie. They never wrap: a packet that
  * would is moved to the ring's start. Reader and writer both work this out from the length. */
 static char *advance(struct fsp_queue *queue, struct fsp_queue_cursor *cursor, size_t length)
@@ -61,7 +56,7 @@ bool fsp_queue_push(struct fsp_queue_writer *writer, uint32_t source,
         memcpy(bytes, packet->head, packet->head_length);
     if (packet->body_length > 0)
         memcpy(bytes + packet->head_length, packet->body, packet->body_length);
-    const struct fsp_queue_header header = {source, (uint16_t)length, lap_of(start.slot)};
+    const struct fsp_queue_header header = {source, (uint16_t)length, fsp_queue_lap_of(start.slot)};
     atomic_store_explicit(&queue->slots[start.slot % FSP_QUEUE_SLOTS].header, header,
                           memory_order_release);
     return true;
@@ -81,7 +76,7 @@ bool fsp_queue_peek(const struct fsp_queue_reader *reader, struct fsp_queue_entr
     struct fsp_queue_cursor cursor = reader->next;
     const struct fsp_queue_header header = atomic_load_explicit(
         &reader->queue->slots[cursor.slot % FSP_QUEUE_SLOTS].header, memory_order_acquire);
-    if (header.lap != lap_of(cursor.slot))
+    if (header.lap != fsp_queue_lap_of(cursor.slot))
         return false;
     *entry = (struct fsp_queue_entry){header.source, header.length,
                                       advance(reader->queue, &cursor, header.length)};

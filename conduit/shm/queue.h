@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/arch/cpu.h"
+#include "base/compiler.h"
 #include "conduit/conduit.h"
 
 enum {
@@ -62,6 +63,21 @@ struct fsp_queue_entry {
     uint32_t length;
     const void *bytes;
 };
+
+FSP_INLINE uint16_t fsp_queue_lap_of(uint32_t slot)
+{
+    return (uint16_t)(slot / FSP_QUEUE_SLOTS + 1);
+}
+
+/* For any thread of the reader's process. It may be wrong while another is reading. */
+FSP_INLINE bool fsp_queue_seems_empty(struct fsp_queue *queue)
+{
+    const struct fsp_queue_cursor next =
+        atomic_load_explicit(&queue->released, memory_order_relaxed);
+    const struct fsp_queue_header header = atomic_load_explicit(
+        &queue->slots[next.slot % FSP_QUEUE_SLOTS].header, memory_order_relaxed);
+    return header.lap != fsp_queue_lap_of(next.slot);
+}
 
 /* Returns false if the queue is full. */
 bool fsp_queue_push(struct fsp_queue_writer *writer, uint32_t source,

@@ -147,6 +147,11 @@ static bool poll_conduit(struct fsp_conduit *conduit, bool thorough)
     return (FSP_UNLIKELY(thorough) && fsp_neighbours_serve(&shm->neighbours)) || delivered > 0;
 }
 
+static bool is_idle(struct fsp_conduit *conduit)
+{
+    return fsp_queue_seems_empty(shm_of(conduit)->reader.queue);
+}
+
 static int64_t arm(struct fsp_conduit *conduit, bool urgent_only)
 {
     struct shm *shm = shm_of(conduit);
@@ -185,4 +190,5 @@ const struct fsp_conduit_ops fsp_shm_ops = {
     .arm = arm,
     .close = close_conduit,
     .map = map,
+    .is_idle = is_idle,
 };
