@@ -23,21 +23,21 @@
         .help = (text), .command = (name)                                                  \
     }
 
+#define GASNETRUN(...) ONLY("gasnetrun", __VA_ARGS__)
 #define UPCRUN(...) ONLY("upcrun", __VA_ARGS__)
 
 const struct fsp_foreign_option fsp_foreign_options[] = {
     /* GASNet's, some of which mean other things to the launchers below */
-    ONLY("gasnetrun_ibv", SAME, "-N", "N", "-x " FSP_HOST_COUNT_VARIABLE "=@", "Number of hosts"),
-    ONLY("gasnetrun_ibv", SAME, "-c", "N", "-x " FSP_CORES_VARIABLE "=@",
-         "Cores for each rank, or 0 to bind none"),
-    ONLY("gasnetrun_ibv", NEEDLESS, "-E", "LIST", NULL, NULL),
-    ONLY("gasnetrun_ibv", NEEDLESS, "-spawner", "NAME", NULL, NULL),
-    ONLY("gasnetrun_ibv", NEEDLESS,
-         "-k -encode -encode-args -encode-env -noencode -noencode-args -noencode-env", "", NULL,
-         NULL),
-    ONLY("gasnetrun_ibv", SAME, "-v", "", "-x " FSP_VERBOSE_VARIABLE "=1", "Say what is run"),
-    ONLY("gasnetrun_ibv", SAME, "-t", "", "-x " FSP_DRY_RUN_VARIABLE "=1",
-         "Only say what would be run"),
+    GASNETRUN(SAME, "-N", "N", "-x " FSP_HOST_COUNT_VARIABLE "=@", "Number of hosts"),
+    GASNETRUN(SAME, "-c", "N", "-x " FSP_CORES_VARIABLE "=@",
+              "Cores for each rank, or 0 to bind none"),
+    GASNETRUN(NEEDLESS, "-E", "LIST", NULL, NULL),
+    GASNETRUN(SAME, "-spawner", "NAME", "-x GASNET_SMP_SPAWNER=@", NULL),
+    GASNETRUN(NEEDLESS,
+              "-k -encode -encode-args -encode-env -noencode -noencode-args -noencode-env", "",
+              NULL, NULL),
+    GASNETRUN(SAME, "-v", "", "-x " FSP_VERBOSE_VARIABLE "=1", "Say what is run"),
+    GASNETRUN(SAME, "-t", "", "-x " FSP_DRY_RUN_VARIABLE "=1", "Only say what would be run"),
     ONLY("amudprun", SAME, "-spawn", "L|S", "-x GASNET_SPAWNFN=@",
          "Run on this host, or on those in GASNET_SSH_SERVERS"),
     ONLY("amudprun", SAME, "-v", "", "-x " FSP_VERBOSE_VARIABLE "=1", "Say what is run"),
@@ -126,10 +126,10 @@ const struct fsp_foreign_option fsp_foreign_options[] = {
     {0},
 };
 
-/* A package may add a suffix, as in upcrun.farspan. */
+/* A package or a conduit may add a suffix, as in upcrun.farspan and gasnetrun_smp. */
 bool fsp_foreign_option_is_for(const struct fsp_foreign_option *option, const char *command)
 {
-    const size_t length = strcspn(command, ".");
+    const size_t length = strcspn(command, "._");
     return !option->command ||
            (strlen(option->command) == length && strncmp(option->command, command, length) == 0);
 }

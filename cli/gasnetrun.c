@@ -9,6 +9,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/os/io.h"
 #include "base/settings.h"
 #include "base/text/units.h"
 #include "base/usage.h"
@@ -61,9 +62,16 @@ static void export_servers(const char *servers)
     free(list);
 }
 
-static void choose_hosts(void)
+/* L stands for this host, and S for the listed ones. */
+static const char *way_to_spawn(bool is_smp)
 {
-    const char *way = variable("GASNET_SPAWNFN") ?: "S";
+    if (is_smp)
+        return fsp_text_is(variable("GASNET_SMP_SPAWNER") ?: "fork", "fork") ? "L" : "S";
+    return variable("GASNET_SPAWNFN") ?: "S";
+}
+
+static void choose_hosts(const char *way)
+{
     const char *file = variable("GASNET_SSH_NODEFILE") ?: variable("GASNET_NODEFILE");
     const char *servers = variable("GASNET_SSH_SERVERS") ?: variable("SSH_SERVERS");
     if (fsp_settings.host || fsp_settings.hostfile)
@@ -84,10 +92,12 @@ static void choose_hosts(void)
         fsp_usage_error("%s", fsp_reason());
 }
 
-static void choose_placement(uint32_t ranks)
+static void choose_placement(uint32_t ranks, bool is_smp)
 {
-    uint32_t hosts = 0, cores = 0;
-    if (take_count(FSP_HOST_COUNT_VARIABLE, "-N", &hosts)) {
+    uint32_t hosts = 1, cores = 0;
+    if (take_count(FSP_HOST_COUNT_VARIABLE, "-N", &hosts) || (is_smp && ranks > 0)) {
+        if (is_smp && hosts > 1)
+            fsp_usage_error("-N: the smp conduit is for one host; build for udp or ibv");
         if (hosts == 0)
             fsp_usage_error("-N: a job needs at least one host");
         export_count(FSP_RANKS_PER_HOST_VARIABLE, ranks ? (ranks - 1) / hosts + 1 : 1);
@@ -117,13 +127,14 @@ static void describe(uint32_t ranks, char *const *words)
     fflush(stdout);
 }
 
-bool fsp_gasnetrun_translate(uint32_t ranks, char *const *words)
+bool fsp_gasnetrun_translate(const char *command, uint32_t ranks, char *const *words)
 {
+    const bool is_smp = fsp_starts_with(command, "gasnetrun_smp");
     uint32_t is_dry = false, is_verbose = false;
     take_count(FSP_DRY_RUN_VARIABLE, "-t", &is_dry);
     take_count(FSP_VERBOSE_VARIABLE, "-v", &is_verbose);
-    choose_hosts();
-    choose_placement(ranks);
+    choose_hosts(way_to_spawn(is_smp));
+    choose_placement(ranks, is_smp);
     if (is_dry || is_verbose)
         describe(ranks, words);
     return !is_dry;

@@ -1,4 +1,4 @@
-/* What gasnetrun_ibv and amudprun add to `farspan run`. */
+/* What gasnetrun_ibv, gasnetrun_smp and amudprun add to `farspan run`. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,4 +12,4 @@
 
 /* Turns those, and GASNet's variables that name hosts, into Farspan's. Returns whether the job is
  * to run. */
-bool fsp_gasnetrun_translate(uint32_t ranks, char *const *words);
+bool fsp_gasnetrun_translate(const char *command, uint32_t ranks, char *const *words);

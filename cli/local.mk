@@ -20,7 +20,7 @@ cli_farspan_LDADD = launcher/liblauncher.la libfsp.la $(HWLOC_LIBS)
 # It holds the list of wrappers, which configure makes.
 cli/farspan-compile.$(OBJEXT): config.status
 
-CLI_LINKS = oshrun upcrun gasnetrun_ibv amudprun oshcc oshc++ oshfort
+CLI_LINKS = oshrun upcrun gasnetrun_ibv gasnetrun_smp amudprun oshcc oshc++ oshfort
 INSTALL_HOOKS += install-cli-links
 UNINSTALL_HOOKS += uninstall-cli-links
 .PHONY: install-cli-links uninstall-cli-links

@@ -70,5 +70,6 @@ int fsp_command_run(int argc, char **argv)
 int fsp_command_gasnetrun(int argc, char **argv)
 {
     const struct fsp_job_options options = parse(argc, argv);
-    return fsp_gasnetrun_translate(options.ranks, options.operands) ? run(options) : EXIT_SUCCESS;
+    return fsp_gasnetrun_translate(argv[0], options.ranks, options.operands) ? run(options)
+                                                                             : EXIT_SUCCESS;
 }

@@ -30,7 +30,7 @@ packaging/%.cmake: packaging/%.cmake.in Makefile
 
 # Each is NAME:TARGET.
 MANUAL_LINKS = man1/upcrun.1:oshrun.1 man1/oshc++.1:oshcc.1 man1/oshfort.1:oshcc.1 \
-	man1/gasnetrun_ibv.1:oshrun.1 man1/amudprun.1:oshrun.1 \
+	man1/gasnetrun_ibv.1:oshrun.1 man1/gasnetrun_smp.1:oshrun.1 man1/amudprun.1:oshrun.1 \
 	man3/farspan_checkpoint.3:farspan.3 man3/farspan_transport.3:farspan.3 \
 	man3/farspan_version.3:farspan.3
 DATA_LINKS = $(addprefix $(mandir)/,$(MANUAL_LINKS)) \

@@ -76,7 +76,7 @@ Test(gasnet_building, the_stand_in_for_a_source_tree_configures_and_installs)
         "echo '<@CONDUITS@@EXESUFFIX@>' >in && CONFIG_FILES=out:in ./config.status && cat out && "
         "make -f " CLIENT "/Makefile VPATH=" CLIENT
         " FRAGMENT=to/include/udp-conduit/udp-par.mak && "
-        "to/bin/amudprun -np 2 ./ring"));
+        "to/bin/amudprun -np 2 ./ring && to/bin/gasnetrun_smp -n 2 ./ring"));
     static const char *const lines[] = {"^<smp udp>$", "-DGASNET_DEBUG=1.*-O0 -g -DMARK",
                                         "CONDUIT=UDP"};
     for (size_t i = 0; i < sizeof lines / sizeof *lines; i++)

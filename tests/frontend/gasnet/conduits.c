@@ -119,3 +119,15 @@ Test(gasnet_conduits, the_launchers_take_their_usual_options)
     assert_one_error(run("gasnetrun_ibv -n 2 -N 0 true"), "-N: a job needs at least one host");
     assert_one_error(run("amudprun -np 2 -spawn C true"), "only L and S are supported");
 }
+
+/* UPC++ starts an smp program this way on any GASNet that is newer than 2024.5. */
+Test(gasnet_conduits, gasnetrun_smp_keeps_a_job_on_one_host)
+{
+    build_for("smp");
+    assert_ranks_print(run("GASNET_SSH_SERVERS=a,b gasnetrun_smp -N 1 -n 3 -E A ./probe"), 3,
+                       "SMP ranks=3");
+    cr_assert_str_eq(
+        assert_success(run("GASNET_SSH_SERVERS=a,b gasnetrun_smp -t -spawner=ssh -n 4 ./app"))->out,
+        "farspan run -np 4 --npernode 4 --host a,b ./app\n");
+    assert_one_error(run("gasnetrun_smp -n 2 -N 2 true"), "the smp conduit is for one host");
+}
