@@ -40,7 +40,7 @@ make_debian() {
     # mmdebstrap does not read how this host reaches its mirror, such as through a proxy.
     apt-config dump Acquire >"$home/apt.conf"
     mmdebstrap --quiet --variant=apt --aptopt="$home/apt.conf" --dpkgopt=force-unsafe-io \
-        --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
+        --dpkgopt='path-exclude=/usr/share/doc/*' \
         --include="$packages g++ gfortran libcriterion-dev procps python3 util-linux" \
         "$1" "$root" "deb $(debian_mirror) $1 main"
     # A package that is installed there later must start no server.

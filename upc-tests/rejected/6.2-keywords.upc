@@ -12,5 +12,7 @@ void f(void) { barrier; }                    // error: in UPC 1.0, and is now 'u
 void f(int n) { barrier_wait n; }            // error: is now 'upc_wait'
 void f(int i) { forall (; i < 9; i++; i); }  // error: is now 'upc_forall'
 int n = blocksizeof(shared int);             // error: is now 'upc_blocksizeof'
+/* From gcc 14 on, the call would be an error too. */
+#pragma GCC diagnostic warning "-Wimplicit-function-declaration"
 void f(void) { barrier(1); }                 // warning: write 'upc_barrier'
 void g(void) { int fence = 0, barrier = fence; (void)barrier; }
