@@ -34,6 +34,7 @@ libfsp_la_SOURCES += \
 	am/rma/lists.c \
 	am/rma/rma.c \
 	am/rma/series.h \
+	am/rma/store.c am/rma/store.h \
 	am/rma/strided.c \
 	am/rma/transfer.c am/rma/transfer.h \
 	am/stats/awaited.h \

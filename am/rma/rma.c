@@ -5,14 +5,11 @@
 #include "am/copy.h"
 #include "am/progress/progress.h"
 #include "am/rma/series.h"
+#include "am/rma/store.h"
 #include "am/rma/transfer.h"
 #include "am/routes/route.h"
 #include "am/stats/counters.h"
 #include "am/wait.h"
-
-enum {
-    SURELY_A_TRANSFER = 8192 /* over TCP, so a blocking put waits for its end */
-};
 
 /* What is still to do. */
 struct operation {
@@ -183,7 +180,7 @@ FSP_INLINE bool try_to_put_quickly(struct fsp_context *context, struct fsp_remot
 {
     return try_to_batch_put(context, to, from, length) ||
            (atomic_load_explicit(&fsp_wire.stores, memory_order_relaxed) &&
-            fsp_transfer_try_to_store(context, to, from, length));
+            fsp_try_to_store(context, to, from, length));
 }
 
 static FSP_NOINLINE void put_bytes_start(struct fsp_context *context, struct fsp_remote to,
@@ -194,17 +191,23 @@ static FSP_NOINLINE void put_bytes_start(struct fsp_context *context, struct fsp
         start_put(context, to, from, length, done, false);
 }
 
+static FSP_NOINLINE void put_and_wait(struct fsp_context *context, struct fsp_remote to,
+                                      const void *from, size_t length)
+{
+    struct fsp_counter done = {0};
+    FSP_DIALOGUE_IF(length >=
+                    atomic_load_explicit(&fsp_wire.shortest_transfer, memory_order_relaxed));
+    start_put(context, to, from, length, &done, true);
+    if (FSP_UNLIKELY(!fsp_counter_done(&done)))
+        fsp_counter_wait(&done);
+}
+
 static FSP_NOINLINE void put_bytes(struct fsp_context *context, struct fsp_remote to,
                                    const void *from, size_t length)
 {
     fsp_counters_note(FSP_TRAFFIC_PUT, to.rank, length);
-    if (try_to_put_quickly(context, to, from, length))
-        return;
-    struct fsp_counter done = {0};
-    FSP_DIALOGUE_IF(length >= SURELY_A_TRANSFER);
-    start_put(context, to, from, length, &done, true);
-    if (FSP_UNLIKELY(!fsp_counter_done(&done)))
-        fsp_counter_wait(&done);
+    if (!try_to_put_quickly(context, to, from, length))
+        put_and_wait(context, to, from, length);
 }
 
 /* The commonest put makes no call, and so saves no registers. */

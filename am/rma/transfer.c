@@ -90,24 +90,6 @@ enum fsp_status fsp_transfer_get(struct fsp_send_queue *queue, void *to, struct 
     return status;
 }
 
-bool fsp_transfer_try_to_store(struct fsp_context *context, struct fsp_remote to, const void *from,
-                               size_t length)
-{
-    if (!fsp_gate_try_enter(to.rank))
-        return false;
-    struct fsp_link *link = atomic_load_explicit(&fsp_wire.links[to.rank], memory_order_acquire);
-    const struct fsp_conduit *conduit = link ? link->conduit : NULL;
-    bool stored = false;
-    if (conduit && conduit->ops->store && length > 0 && length < conduit->transfer_threshold &&
-        !atomic_load_explicit(&context->quieting, memory_order_relaxed)) {
-        fsp_context_lock(context);
-        stored = fsp_send_queue_try_to_store(fsp_send_queue_of(context, link), to, from, length);
-        fsp_context_unlock(context);
-    }
-    fsp_gate_leave();
-    return stored;
-}
-
 void fsp_transfer_completed(struct fsp_conduit *conduit, void *cookie)
 {
     struct fsp_counter *done = cookie;

@@ -16,10 +16,5 @@ enum fsp_status fsp_transfer_put(struct fsp_send_queue *queue, struct fsp_remote
 enum fsp_status fsp_transfer_get(struct fsp_send_queue *queue, void *to, struct fsp_remote from,
                                  size_t *length, struct fsp_counter *done, bool more);
 
-/* For a caller outside the gate: has the conduit carry a short put that is alone. Returns whether
- * it has, in which case the source is free. */
-bool fsp_transfer_try_to_store(struct fsp_context *context, struct fsp_remote to, const void *from,
-                               size_t length);
-
 /* For struct fsp_conduit_host. */
 void fsp_transfer_completed(struct fsp_conduit *conduit, void *cookie);

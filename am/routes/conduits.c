@@ -196,6 +196,8 @@ static enum fsp_status open_one(struct fsp_wire *wire, const struct fsp_conduit_
     wire->networked |= !conduit->shared_memory;
     if (conduit->ops->store)
         wire->stores = true;
+    if (conduit->ops->put)
+        wire->shortest_transfer = FSP_MIN(wire->shortest_transfer, conduit->transfer_threshold);
     return FSP_OK;
 }
 
@@ -204,6 +206,7 @@ static void describe_job(struct fsp_wire *wire, const struct fsp_am_job *job)
     wire->job = *job;
     wire->networked = false;
     wire->stores = false;
+    wire->shortest_transfer = SIZE_MAX;
     wire->closing = false;
     wire->reserve = NULL;
     wire->pinned.count = 0;

@@ -5,10 +5,7 @@
 
 #include "base/clock.h"
 
-/* A record is part of a burst if it follows a send by less than that took, within these bounds. */
 #define SHORTEST_GAP (2 * FSP_MICROSECOND)
-#define SHORTEST_GAP_AFTER_A_STORE 500 /* well within a round trip, so a dialogue is no burst */
-#define LONGEST_GAP (50 * FSP_MICROSECOND)
 
 enum {
     MOST_FULL_BATCHES = 8,
@@ -32,18 +29,10 @@ struct fsp_send_queue *fsp_send_queue_create(struct fsp_context *context, struct
     return queue;
 }
 
-FSP_INLINE void list_as_unconfirmed(struct fsp_send_queue *queue)
-{
-    FSP_ASSERT(fsp_held.context == queue->context);
-    if (queue->awaited == 0 && queue->awaited_write == 0)
-        LIST_INSERT_HEAD(&queue->context->unconfirmed, queue, unconfirmed);
-    fsp_context_unsettle(queue->context);
-}
-
 /* The next quiet must see this packet acknowledged. */
 static void await_packet(struct fsp_send_queue *queue, uint64_t packet)
 {
-    list_as_unconfirmed(queue);
+    fsp_send_queue_unsettle(queue);
     queue->awaited = FSP_MAX(queue->awaited, packet);
 }
 
@@ -53,30 +42,13 @@ void fsp_send_queue_await_all(struct fsp_send_queue *queue)
         await_packet(queue, queue->last_sent);
 }
 
-FSP_INLINE void await_write(struct fsp_send_queue *queue, uint64_t address, uint32_t key,
-                            bool by_probe)
-{
-    struct fsp_link *link = queue->link;
-    fsp_link_note_write(link, address, key);
-    queue->after_write = link->covers_puts;
-    if (by_probe) {
-        list_as_unconfirmed(queue);
-        queue->awaited_write = link->writes.issued;
-    } else {
-        await_packet(queue, queue->after_write);
-    }
-}
-
 void fsp_send_queue_await_write(struct fsp_send_queue *queue, uint64_t address, uint32_t key)
 {
-    await_write(queue, address, key, queue->link->conduit->adapter_serves_gets);
-}
-
-/* As far as is known without asking. 0 names none. */
-static bool is_write_in_place(const struct fsp_send_queue *queue, uint64_t write)
-{
-    return write <= atomic_load_explicit(&queue->link->writes.landed, memory_order_acquire) ||
-           fsp_link_has_acknowledged(queue->link, queue->after_write);
+    fsp_send_queue_note_write(queue, address, key);
+    if (queue->link->conduit->adapter_serves_gets)
+        fsp_send_queue_await_probe(queue);
+    else
+        await_packet(queue, queue->after_write);
 }
 
 /* Shared memory gains nothing from batches, and is spared the clock: for it, time stands still. */
@@ -88,8 +60,7 @@ static int64_t time_on(const struct fsp_send_queue *queue)
 /* An acknowledgement ends a burst: what follows it is an answer, or finds the wire idle. */
 static bool is_in_burst(const struct fsp_send_queue *queue, int64_t now)
 {
-    return now < queue->burst_ends && !(fsp_link_has_acknowledged(queue->link, queue->last_sent) &&
-                                        is_write_in_place(queue, queue->awaited_write));
+    return now < queue->burst_ends && !fsp_send_queue_is_idle(queue);
 }
 
 /* What the conduit holds leaves with the next poll, which may be the progress thread's. */
@@ -101,7 +72,7 @@ static void end_sending(struct fsp_send_queue *queue, int64_t began, bool may_be
     const int64_t now = time_on(queue);
     if (now == 0)
         return;
-    queue->burst_ends = now + FSP_MIN(FSP_MAX(now - began, SHORTEST_GAP), LONGEST_GAP);
+    queue->burst_ends = fsp_end_of_burst(began, now, SHORTEST_GAP);
     queue->sent_in_burst = may_be_held ? now : 0;
     fsp_attendance_excuse(&wire->progress.attendance, began, now);
 }
@@ -316,45 +287,6 @@ bool fsp_send_queue_add_pair(struct fsp_send_queue *queue, const struct fsp_outg
     return true;
 }
 
-/* A store could overtake packets, and after a fence, other writes. A record cannot. */
-bool fsp_send_queue_try_to_store(struct fsp_send_queue *queue, struct fsp_remote to,
-                                 const void *from, size_t length)
-{
-    struct fsp_link *link = queue->link;
-    struct fsp_conduit *conduit = link->conduit;
-    const uint64_t fences = fsp_context_count_fences(queue->context);
-    if (queue->batch || !fsp_link_has_acknowledged(link, queue->last_store) ||
-        (queue->fences != fences && !is_write_in_place(queue, queue->awaited_write)))
-        return false;
-    queue->fences = fences;
-    const int64_t began = fsp_now();
-    if (is_in_burst(queue, began))
-        return false;
-
-    const struct fsp_region *region;
-    fsp_wire_lock(link->wire);
-    if (FSP_UNLIKELY(fsp_link_find_region(link, to, length, &region) != FSP_OK)) {
-        fsp_wire_unlock(link->wire);
-        return false;
-    }
-    const uint64_t skipped = to.offset - region->offset, address = region->address + skipped;
-    const bool stored = length <= region->length - skipped &&
-                        conduit->ops->store(conduit, to.rank, address, region->key, from, length);
-    if (FSP_LIKELY(stored)) {
-        await_write(queue, address, region->key, true);
-        conduit->messages++;
-        conduit->bytes += length;
-        conduit->copied_bytes += length;
-    }
-    fsp_wire_unlock_quietly(link->wire);
-    if (FSP_LIKELY(stored)) {
-        const int64_t now = fsp_now();
-        queue->burst_ends =
-            now + FSP_MIN(FSP_MAX(now - began, SHORTEST_GAP_AFTER_A_STORE), LONGEST_GAP);
-    }
-    return stored;
-}
-
 static bool has_landed(struct fsp_link *link, uint64_t packet)
 {
     if (fsp_link_has_acknowledged(link, packet))
@@ -370,13 +302,13 @@ static bool has_landed(struct fsp_link *link, uint64_t packet)
 static bool write_has_landed(const struct fsp_send_queue *queue, uint64_t write)
 {
     struct fsp_link *link = queue->link;
-    if (!is_write_in_place(queue, write) && fsp_counter_done(&link->writes.probe)) {
+    if (!fsp_send_queue_is_write_in_place(queue, write) && fsp_counter_done(&link->writes.probe)) {
         fsp_wire_lock(link->wire);
         if (fsp_counter_done(&link->writes.probe))
             fsp_link_probe_writes(link, write);
         fsp_wire_unlock(link->wire);
     }
-    return is_write_in_place(queue, write);
+    return fsp_send_queue_is_write_in_place(queue, write);
 }
 
 /* It asks about both before it waits for either. */

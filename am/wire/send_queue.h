@@ -4,6 +4,7 @@
 
 #include "am/wire/contexts.h"
 #include "am/wire/link.h"
+#include "base/clock.h"
 
 /* What the latest burst has been taken for. */
 enum fsp_handoff {
@@ -36,7 +37,9 @@ struct fsp_send_queue {
     uint64_t after_write;
     uint64_t awaited_write; /* like `awaited` and `marked`, for the link's writes */
     uint64_t marked_write;
-    uint64_t fences; /* of the context: native puts before so many are in place */
+    uint64_t fences;                /* of the context: native puts before so many are in place */
+    struct fsp_region store_region; /* where the last store went; empty before the first */
+    enum fsp_segment_id store_segment;
     LIST_ENTRY(fsp_send_queue) batching;
     LIST_ENTRY(fsp_send_queue) unconfirmed;
 };
@@ -48,6 +51,12 @@ struct fsp_batched {
 };
 
 extern FSP_HIDDEN FSP_THREAD_LOCAL struct fsp_batched fsp_batched;
+
+/* A record is part of a burst if it follows a send by less than that took, within bounds. */
+static inline int64_t fsp_end_of_burst(int64_t began, int64_t ended, int64_t shortest_gap)
+{
+    return ended + FSP_MIN(FSP_MAX(ended - began, shortest_gap), 50 * FSP_MICROSECOND);
+}
 
 struct fsp_send_queue *fsp_send_queue_create(struct fsp_context *context, struct fsp_link *link);
 
@@ -97,17 +106,49 @@ void fsp_send_queue_flush(struct fsp_send_queue *queue);
 /* The same for a queue that has a batch, but false if another thread is sending. */
 bool fsp_send_queue_try_flush(struct fsp_send_queue *queue);
 
+/* Call it before `awaited` or `awaited_write` is set. */
+FSP_INLINE void fsp_send_queue_unsettle(struct fsp_send_queue *queue)
+{
+    FSP_ASSERT(fsp_held.context == queue->context);
+    if (queue->awaited == 0 && queue->awaited_write == 0)
+        LIST_INSERT_HEAD(&queue->context->unconfirmed, queue, unconfirmed);
+    fsp_context_unsettle(queue->context);
+}
+
 /* The next quiet or mark must see every packet acknowledged that has been sent, messages too. */
 void fsp_send_queue_await_all(struct fsp_send_queue *queue);
-
-/* Has the conduit `store` a short put, if it is alone and need not wait for others. The caller has
- * seen that the conduit can. Returns false if the put must be a record. */
-bool fsp_send_queue_try_to_store(struct fsp_send_queue *queue, struct fsp_remote to,
-                                 const void *from, size_t length);
 
 /* The next quiet must see the put in place that the conduit has just taken. The caller holds the
  * wire lock too. */
 void fsp_send_queue_await_write(struct fsp_send_queue *queue, uint64_t address, uint32_t key);
+
+/* Its two halves, where an adapter serves gets. */
+FSP_INLINE void fsp_send_queue_note_write(struct fsp_send_queue *queue, uint64_t address,
+                                          uint32_t key)
+{
+    fsp_link_note_write(queue->link, address, key);
+    queue->after_write = queue->link->covers_puts;
+}
+
+FSP_INLINE void fsp_send_queue_await_probe(struct fsp_send_queue *queue)
+{
+    fsp_send_queue_unsettle(queue);
+    queue->awaited_write = queue->link->writes.issued;
+}
+
+/* As far as is known without asking. 0 names none. */
+FSP_INLINE bool fsp_send_queue_is_write_in_place(const struct fsp_send_queue *queue, uint64_t write)
+{
+    return write <= atomic_load_explicit(&queue->link->writes.landed, memory_order_acquire) ||
+           fsp_link_has_acknowledged(queue->link, queue->after_write);
+}
+
+/* Whether all that has left is known to have arrived. */
+FSP_INLINE bool fsp_send_queue_is_idle(const struct fsp_send_queue *queue)
+{
+    return fsp_link_has_acknowledged(queue->link, queue->last_sent) &&
+           fsp_send_queue_is_write_in_place(queue, queue->awaited_write);
+}
 
 /* One step towards the native puts before the latest fence being in place: whether they are. */
 bool fsp_send_queue_has_passed_fence(struct fsp_send_queue *queue);

@@ -58,11 +58,12 @@ struct fsp_progress {
 struct fsp_wire {
     /* "The wire lock": it guards the conduits and the links. */
     struct fsp_spinlock lock;
-    _Atomic uint32_t contenders; /* for the lock, which pollers leave to them */
-    bool networked;              /* one of the conduits is not shared memory */
-    bool biases_contexts;        /* the kernel can end a bias quickly */
-    atomic_bool closing;         /* so a peer that goes away is no loss */
-    atomic_bool stores;          /* one of the conduits has `store` */
+    _Atomic uint32_t contenders;      /* for the lock, which pollers leave to them */
+    bool networked;                   /* one of the conduits is not shared memory */
+    bool biases_contexts;             /* the kernel can end a bias quickly */
+    atomic_bool closing;              /* so a peer that goes away is no loss */
+    atomic_bool stores;               /* one of the conduits has `store` */
+    _Atomic size_t shortest_transfer; /* on any conduit: a shorter put has no end to wait for */
     /* Changes after any work on the wire. It is the futex that waiters sleep on. */
     _Atomic uint32_t activity;
     uint32_t conduit_count;

@@ -41,7 +41,7 @@ struct fsp_rc_request {
     uint8_t kind;
     bool is_inline;
     bool is_signalled; /* and its completion has not come */
-    bool is_watched;   /* a short put, which its target may wait for and then overwrite */
+    bool is_watched; /* of a Write: a short put, which its target may wait for and then overwrite */
     union {
         char bytes[FSP_RC_MOST_INLINE];
         struct fsp_rc_memory memory;

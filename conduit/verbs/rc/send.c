@@ -86,28 +86,26 @@ FSP_INLINE int hand_to_adapter(const struct fsp_rc *rc, const struct fsp_rc_conn
     return ibv_post_send(connection->id->qp, &work, &refused);
 }
 
-/* The next place in the ledger. The caller fills in its bytes or its memory. */
-FSP_INLINE struct fsp_rc_request *begin_request(struct fsp_rc_connection *connection,
-                                                enum fsp_rc_kind kind, size_t length,
-                                                bool is_inline)
+/* The next place in the ledger. The caller fills in its bytes or its memory, and posts it. */
+FSP_INLINE struct fsp_rc_request *next_request(struct fsp_rc_connection *connection)
 {
-    struct fsp_rc_ledger *ledger = &connection->ledger;
-    struct fsp_rc_request *request = fsp_rc_ledger_at(ledger, ledger->posted);
-    request->length = (uint32_t)length;
-    request->kind = (uint8_t)kind;
-    request->is_inline = is_inline;
-    request->is_signalled = !is_inline || ledger->posted - ledger->signalled >= SIGNAL_INTERVAL - 1;
-    request->is_watched = false;
-    return request;
+    return fsp_rc_ledger_at(&connection->ledger, connection->ledger.posted);
 }
 
 /* One that the adapter refuses stays in the ledger, for the next queue pair. */
 FSP_INLINE void post(struct fsp_rc *rc, struct fsp_rc_connection *connection,
-                     const struct fsp_rc_request *request)
+                     struct fsp_rc_request *request, enum fsp_rc_kind kind, size_t length,
+                     bool is_inline)
 {
-    const uint32_t number = connection->ledger.posted++;
-    if (request->is_signalled)
-        connection->ledger.signalled = number + 1;
+    struct fsp_rc_ledger *ledger = &connection->ledger;
+    const uint32_t number = ledger->posted++;
+    const bool is_signalled = !is_inline || number - ledger->signalled >= SIGNAL_INTERVAL - 1;
+    if (is_signalled)
+        ledger->signalled = number + 1;
+    request->length = (uint32_t)length;
+    request->kind = (uint8_t)kind;
+    request->is_inline = is_inline;
+    request->is_signalled = is_signalled;
     const int error = hand_to_adapter(rc, connection, request, number);
     if (FSP_UNLIKELY(error))
         fail_to_post(rc, connection, error);
@@ -124,25 +122,36 @@ enum fsp_status fsp_rc_send(struct fsp_conduit *conduit, uint32_t rank,
     const bool is_inline = length <= connection->inline_limit;
     if (FSP_UNLIKELY(!has_room(connection, 1) || !(is_inline || has_buffers(rc, connection, 1))))
         return FSP_AGAIN;
-    struct fsp_rc_request *request = begin_request(connection, FSP_RC_SEND, length, is_inline);
+    struct fsp_rc_request *request = next_request(connection);
     if (!is_inline)
         request->memory = take_buffer(rc, connection);
     fsp_packet_copy(is_inline ? request->bytes : request->memory.start, packet);
-    post(rc, connection, request);
+    post(rc, connection, request, FSP_RC_SEND, length, is_inline);
     return FSP_OK;
 }
 
 FSP_INLINE void store(struct fsp_rc *rc, struct fsp_rc_connection *connection, uint64_t address,
                       uint32_t key, const void *from, size_t length, bool is_inline)
 {
-    struct fsp_rc_request *request = begin_request(connection, FSP_RC_WRITE, length, is_inline);
-    request->address = address;
-    request->key = key;
-    request->is_watched = true;
+    struct fsp_rc_request *request = next_request(connection);
     if (!is_inline)
         request->memory = take_buffer(rc, connection);
     memcpy(is_inline ? request->bytes : request->memory.start, from, length);
-    post(rc, connection, request);
+    request->address = address;
+    request->key = key;
+    request->is_watched = true;
+    post(rc, connection, request, FSP_RC_WRITE, length, is_inline);
+}
+
+static FSP_NOINLINE bool store_bytes(struct fsp_rc *rc, struct fsp_rc_connection *connection,
+                                     uint64_t address, uint32_t key, const void *from,
+                                     size_t length)
+{
+    const bool is_inline = length <= connection->inline_limit;
+    if (!is_inline && (length > FSP_RC_BUFFER_SIZE || !has_buffers(rc, connection, 1)))
+        return false;
+    store(rc, connection, address, key, from, length, is_inline);
+    return true;
 }
 
 bool fsp_rc_store(struct fsp_conduit *conduit, uint32_t rank, uint64_t address, uint32_t key,
@@ -152,13 +161,9 @@ bool fsp_rc_store(struct fsp_conduit *conduit, uint32_t rank, uint64_t address, 
     struct fsp_rc_connection *connection = rc->peers[rank].connection;
     if (FSP_UNLIKELY(!connection || !has_room(connection, 1)))
         return false;
-    const bool is_inline = length <= connection->inline_limit;
-    if (FSP_LIKELY(is_inline && length == sizeof(uint64_t)))
-        store(rc, connection, address, key, from, sizeof(uint64_t), true);
-    else if (is_inline || (length <= FSP_RC_BUFFER_SIZE && has_buffers(rc, connection, 1)))
-        store(rc, connection, address, key, from, length, is_inline);
-    else
-        return false;
+    if (FSP_UNLIKELY(length != sizeof(uint64_t) || connection->inline_limit < sizeof(uint64_t)))
+        return store_bytes(rc, connection, address, key, from, length);
+    store(rc, connection, address, key, from, sizeof(uint64_t), true);
     return true;
 }
 
@@ -166,12 +171,12 @@ void fsp_rc_ping(struct fsp_rc *rc, struct fsp_rc_connection *connection)
 {
     if (!has_room(connection, 1))
         return;
-    struct fsp_rc_request *request = begin_request(connection, FSP_RC_READ, 0, false);
+    struct fsp_rc_request *request = next_request(connection);
     request->address = connection->ping_address;
     request->key = connection->ping_key;
     request->memory =
         (struct fsp_rc_memory){.start = rc->send_buffers->addr, .key = rc->send_buffers->lkey};
-    post(rc, connection, request);
+    post(rc, connection, request, FSP_RC_READ, 0, false);
 }
 
 /* Transfers */
@@ -205,22 +210,23 @@ static void post_pieces(struct fsp_rc *rc, struct fsp_rc_connection *connection)
     while (move->left > 0 && connection->may_send && fsp_rc_ledger_room(&connection->ledger) > 0 &&
            (in_place || rc->spare_count > 0)) {
         const size_t offset = move->transfer.length - move->left;
-        struct fsp_rc_request *request = begin_request(connection, move->kind, 0, false);
+        struct fsp_rc_request *request = next_request(connection);
         struct fsp_rc_memory *memory = &request->memory;
         if (!in_place)
             *memory = take_buffer(rc, connection);
-        request->length = (uint32_t)(in_place ? piece_in_place(rc, move, offset, memory)
-                                              : piece_in_buffer(move, offset, memory));
+        const size_t length = in_place ? piece_in_place(rc, move, offset, memory)
+                                       : piece_in_buffer(move, offset, memory);
         request->address = move->transfer.address + offset;
         request->key = move->transfer.key;
-        move->left -= request->length;
+        request->is_watched = false;
+        move->left -= length;
         if (move->left == 0) {
             memory->ends_transfer = in_place || move->kind == FSP_RC_READ;
             memory->cookie = move->transfer.cookie;
             memory->pin = move->pin;
             move->pin = (struct fsp_pin){0};
         }
-        post(rc, connection, request);
+        post(rc, connection, request, move->kind, length, false);
     }
 }
 
