@@ -78,10 +78,8 @@ static void *find(enum fsp_wrapped function)
     return address;
 }
 
-static void learn(enum fsp_wrapped function)
+static FSP_COLD void learn(enum fsp_wrapped function)
 {
-    if (found[function].is_known)
-        return;
     found[function].in_libc = find(function);
     found[function].to_call = found[function].in_libc ?: fsp_stand_in_for(wrapped[function].name);
     found[function].is_known = true;
@@ -89,13 +87,15 @@ static void learn(enum fsp_wrapped function)
 
 void *fsp_libc_function(enum fsp_wrapped function)
 {
-    learn(function);
+    if (!found[function].is_known)
+        learn(function);
     return found[function].in_libc;
 }
 
 void *fsp_real(enum fsp_wrapped function)
 {
-    learn(function);
+    if (!found[function].is_known)
+        learn(function);
     return found[function].to_call;
 }
 
@@ -103,5 +103,5 @@ void *fsp_real(enum fsp_wrapped function)
 __attribute__((constructor)) static void find_all(void)
 {
     for (enum fsp_wrapped function = 0; function < FSP_WRAPPED_COUNT; function++)
-        learn(function);
+        fsp_real(function);
 }
