@@ -51,10 +51,10 @@ FSP_INLINE_IF_OPTIMIZED void fsp_copy_short(void *to, const void *from, size_t l
         fsp_copy_ends(to, from, length, 8);
     else if (length == 8)
         memmove(to, from, 8);
+    else if (FSP_LIKELY(length == 4))
+        memmove(to, from, 4);
     else if (length > 4)
         fsp_copy_ends(to, from, length, 4);
-    else if (length == 4)
-        memmove(to, from, 4);
     else if (length == 3)
         fsp_copy_ends(to, from, length, 2);
     else if (length == 2)

@@ -49,13 +49,10 @@ FSP_INLINE size_t fsp_shmem_usual_count(const struct fsp_shmem_call *call)
               statement, __VA_ARGS__)                                               \
     DESCRIBED(result, shmem_ctx_##routine, traits, statement, shmem_ctx_t ctx, __VA_ARGS__)
 
-/* As fsp_direct_begin. It is also null if any argument is bad. */
+/* As fsp_symmetric_begin. It is also null if any argument is bad. */
 FSP_INLINE void *fsp_shmem_direct(const void *address, size_t length, int pe, shmem_ctx_t ctx)
 {
-    struct fsp_remote place;
-    if (FSP_UNLIKELY(!fsp_symmetric_find(address, length, fsp_shmem_rank(ctx, pe), &place)))
-        return NULL;
-    return fsp_direct_begin(place);
+    return fsp_symmetric_begin(address, length, fsp_shmem_rank(ctx, pe));
 }
 
 struct fsp_shmem_target {

@@ -34,12 +34,13 @@ static FSP_SHARED uint64_t fetch_slowly(const void *dest, uint64_t operand, int 
     return fsp_atomic_fetch(target.stream, word_of(call, dest, target.rank), &atomic);
 }
 
+/* The ends of the heap and the statics are aligned too, so a word's first byte stands for all. */
 FSP_INLINE void *direct_word(const void *address, int pe, shmem_ctx_t ctx,
                              const struct fsp_shmem_call *call)
 {
     if (FSP_UNLIKELY((uintptr_t)address & (call->size - 1U)))
         return NULL;
-    return fsp_shmem_direct(address, call->size, pe, ctx);
+    return fsp_shmem_direct(address, 1, pe, ctx);
 }
 
 FSP_INLINE void post(void *dest, uint64_t operand, int pe, shmem_ctx_t ctx,

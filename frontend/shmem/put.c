@@ -31,17 +31,18 @@ static FSP_SHARED void put_elements(void *dest, const void *source, size_t count
 }
 
 /* Most single words for a peer on the network join a batch, with no need to save a register. */
-FSP_INLINE bool try_batch(void *dest, const void *source, size_t width, int pe, shmem_ctx_t ctx)
+FSP_INLINE bool try_batch(void *dest, const void *source, int pe, shmem_ctx_t ctx)
 {
     struct fsp_remote to;
-    return ctx == SHMEM_CTX_DEFAULT && fsp_symmetric_find(dest, width, (uint32_t)pe, &to) &&
-           fsp_series_try_to_put(&fsp_default_context, to, source, width);
+    return ctx == SHMEM_CTX_DEFAULT &&
+           fsp_symmetric_find(dest, sizeof(uint64_t), (uint32_t)pe, &to) &&
+           fsp_series_try_to_put(&fsp_default_context, to, source, sizeof(uint64_t));
 }
 
 static FSP_SHARED void put_eight_bytes(void *dest, const void *source, size_t count, int pe,
                                        shmem_ctx_t ctx, const struct fsp_shmem_call *call)
 {
-    if (!try_batch(dest, source, sizeof(uint64_t), pe, ctx))
+    if (!try_batch(dest, source, pe, ctx))
         put_elements(dest, source, count, pe, ctx, call);
 }
 
@@ -77,13 +78,14 @@ FSP_INLINE void put(void *dest, const void *source, size_t count, int pe, shmem_
                     const struct fsp_shmem_call *call)
 {
     const size_t usual = fsp_shmem_usual_count(call);
-    const bool is_short = count - 1 < FSP_LONGEST_SHORT_COPY / call->size;
-    if (source && count == usual && usual * call->size == sizeof(uint64_t)) {
-        if (!try_store(dest, source, sizeof(uint64_t), pe, ctx))
-            put_eight_bytes(dest, source, usual, pe, ctx, call);
-    } else if (FSP_UNLIKELY(!is_short || !source) ||
-               !(count == usual ? try_store(dest, source, usual * call->size, pe, ctx)
-                                : try_store(dest, source, count * call->size, pe, ctx))) {
+    if (FSP_UNLIKELY(!source)) {
+        put_elements(dest, source, count, pe, ctx, call);
+    } else if (FSP_LIKELY(count == usual)) {
+        if (!try_store(dest, source, usual * call->size, pe, ctx))
+            (usual * call->size == sizeof(uint64_t) ? put_eight_bytes : put_elements)(
+                dest, source, usual, pe, ctx, call);
+    } else if (FSP_UNLIKELY(count - 1 >= FSP_LONGEST_SHORT_COPY / call->size) ||
+               !try_store(dest, source, count * call->size, pe, ctx)) {
         put_elements(dest, source, count, pe, ctx, call);
     }
 }

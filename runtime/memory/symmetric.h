@@ -15,20 +15,40 @@ FSP_INLINE bool fsp_range_within(uint64_t offset, size_t length, size_t size)
     return length <= size && offset <= size - length;
 }
 
+FSP_INLINE uint64_t fsp_offset_in(enum fsp_segment_id segment, const void *address)
+{
+    return (uintptr_t)address - (uintptr_t)fsp_segments[segment].base;
+}
+
 /* Sets `place` to `rank`'s copy of a range of the heap or the statics, or returns false. */
 FSP_INLINE bool fsp_symmetric_find(const void *address, size_t length, uint32_t rank,
                                    struct fsp_remote *place)
 {
-    const struct fsp_segment *statics = &fsp_segments[FSP_SEGMENT_STATICS];
     const size_t extent = atomic_load_explicit(&fsp_heap_extent, memory_order_relaxed);
-    uint64_t offset = (uintptr_t)address - (uintptr_t)fsp_segments[FSP_SEGMENT_HEAP].base;
+    uint64_t offset = fsp_offset_in(FSP_SEGMENT_HEAP, address);
     if (FSP_LIKELY(offset < extent)) {
         *place = (struct fsp_remote){rank, FSP_SEGMENT_HEAP, offset};
         return length <= extent - offset;
     }
-    offset = (uintptr_t)address - (uintptr_t)statics->base;
+    const size_t size = fsp_segments[FSP_SEGMENT_STATICS].size;
+    offset = fsp_offset_in(FSP_SEGMENT_STATICS, address);
     *place = (struct fsp_remote){rank, FSP_SEGMENT_STATICS, offset};
-    return offset < statics->size && length <= statics->size - offset;
+    return offset < size && length <= size - offset;
+}
+
+/* fsp_symmetric_find and fsp_direct_begin in one, for a range too short to wrap around. Each
+ * segment has code of its own, and a length of 1 needs no check. */
+FSP_INLINE void *fsp_symmetric_begin(const void *address, size_t length, uint32_t rank)
+{
+    const size_t extent = atomic_load_explicit(&fsp_heap_extent, memory_order_relaxed);
+    uint64_t offset = fsp_offset_in(FSP_SEGMENT_HEAP, address);
+    if (FSP_LIKELY(offset < extent && offset + (length - 1) < extent))
+        return fsp_direct_begin((struct fsp_remote){rank, FSP_SEGMENT_HEAP, offset});
+    const size_t size = fsp_segments[FSP_SEGMENT_STATICS].size;
+    offset = fsp_offset_in(FSP_SEGMENT_STATICS, address);
+    if (FSP_LIKELY(offset < size && offset + (length - 1) < size))
+        return fsp_direct_begin((struct fsp_remote){rank, FSP_SEGMENT_STATICS, offset});
+    return NULL;
 }
 
 enum fsp_access {
