@@ -25,6 +25,7 @@ libfsp_la_SOURCES += \
 	runtime/collectives/folding.c runtime/collectives/folding.h \
 	runtime/collectives/gather.c \
 	runtime/collectives/groups.c runtime/collectives/groups.h \
+	runtime/collectives/halving.c runtime/collectives/halving.h \
 	runtime/collectives/operators.c runtime/collectives/operators.h \
 	runtime/collectives/reduce.c \
 	runtime/collectives/request.c runtime/collectives/request.h \

@@ -93,7 +93,8 @@ static gex_Event_t prepare(const char *call, gex_DT_t type, size_t size, gex_OP_
             fsp_fatal("%s: a user's operation needs a function and an element size", call);
         *reduction =
             (struct client_reduction){reduction->event, function, cdata, size, op == GEX_OP_USER};
-        *found = (struct fsp_operator){combine_by_client, size, reduction, false};
+        *found = (struct fsp_operator){
+            .combine = combine_by_client, .element_size = size, .data = reduction};
         return &reduction->event;
     }
     *found = builtin_operator(type, op);

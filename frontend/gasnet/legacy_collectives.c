@@ -143,7 +143,8 @@ gasnet_coll_handle_t gasnet_coll_reduce_nb(gasnet_team_handle_t tm, gasnet_image
     reduction->function = functions[function];
     reduction->argument = argument;
     reduction->element_size = element_size;
-    const struct fsp_operator combiner = {combine_by_client, element_size, reduction, false};
+    const struct fsp_operator combiner = {
+        .combine = combine_by_client, .element_size = element_size, .data = reduction};
     struct fsp_team *team = begin(__func__, tm, root, flags);
     return end_in(&reduction->event, __func__, team,
                   fsp_reduce_to_root_start(__func__, team, dest, source, count, &combiner, root),

@@ -84,7 +84,11 @@ static void join_each(void *result, const void *left, const void *right, size_t 
 /* Returns the reduction of all elements, and stores the prefixes if they are wanted. */
 static struct partial reduce_rounds(struct array_reduction *reduction)
 {
-    const struct fsp_operator join = {join_each, sizeof(struct partial), reduction, false};
+    const bool is_integer = reduction->allowed & BITWISE;
+    const struct fsp_operator join = {.combine = join_each,
+                                      .element_size = sizeof(struct partial),
+                                      .data = reduction,
+                                      .is_exact = is_integer && !(reduction->op & FUNCTIONS)};
     const size_t rounds = (reduction->end - 1) / (reduction->block * fsp_size) + 1;
     struct partial total = {0};
     if (!reduction->prefixes && reduction->op != UPC_NONCOMM_FUNC) {

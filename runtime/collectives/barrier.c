@@ -92,8 +92,8 @@ static void merge_values(void *result, const void *left, const void *right, size
         *merged = a.kind >= b.kind ? a : b;
 }
 
-static const struct fsp_operator merge = {merge_values, sizeof(struct fsp_barrier_value), NULL,
-                                          true};
+static const struct fsp_operator merge = {
+    .combine = merge_values, .element_size = sizeof(struct fsp_barrier_value), .is_builtin = true};
 
 /* Members see a barrier end at different points, but all have by the start of the next. */
 static struct fsp_barrier_value *begin_split_barrier(struct fsp_team *team,

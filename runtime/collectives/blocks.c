@@ -41,29 +41,18 @@ struct fsp_request *fsp_gather_start(const char *call, struct fsp_team *team, vo
     return settle_and_launch(exchange);
 }
 
-/* Member i is sent the block that lies i strides into the source. */
-static struct fsp_request *trade(struct fsp_exchange *exchange, char *dest, const char *source,
-                                 size_t length, size_t stride)
-{
-    const struct fsp_team *team = exchange->team;
-    fsp_exchange_copy(exchange, dest + team->me * length, source + team->me * stride, length);
-    for (uint32_t distance = 1; distance < team->size; distance++) {
-        const uint32_t to = fsp_member_after(team, distance);
-        const uint32_t from = fsp_member_before(team, distance);
-        fsp_exchange_offer(exchange, to, source + to * stride, length);
-        fsp_exchange_receive(exchange, from, dest + from * length, length);
-    }
-    return settle_and_launch(exchange);
-}
-
-struct fsp_request *fsp_gather_all_start(const char *call, struct fsp_team *team, void *dest,
-                                         const void *source, size_t length)
-{
-    return trade(fsp_request_begin(call, team, FSP_GATHER, NULL), dest, source, length, 0);
-}
-
 struct fsp_request *fsp_all_to_all_start(const char *call, struct fsp_team *team, void *dest,
                                          const void *source, size_t length)
 {
-    return trade(fsp_request_begin(call, team, FSP_ALL_TO_ALL, NULL), dest, source, length, length);
+    struct fsp_exchange *exchange = fsp_request_begin(call, team, FSP_ALL_TO_ALL, NULL);
+    char *incoming = dest;
+    const char *outgoing = source;
+    fsp_exchange_copy(exchange, incoming + team->me * length, outgoing + team->me * length, length);
+    for (uint32_t distance = 1; distance < team->size; distance++) {
+        const uint32_t to = fsp_member_after(team, distance);
+        const uint32_t from = fsp_member_before(team, distance);
+        fsp_exchange_offer(exchange, to, outgoing + to * length, length);
+        fsp_exchange_receive(exchange, from, incoming + from * length, length);
+    }
+    return settle_and_launch(exchange);
 }

@@ -12,7 +12,5 @@ struct fsp_request *fsp_scatter_start(const char *call, struct fsp_team *team, v
 struct fsp_request *fsp_gather_start(const char *call, struct fsp_team *team, void *dest,
                                      const void *source, size_t length, uint32_t root);
 
-struct fsp_request *fsp_gather_all_start(const char *call, struct fsp_team *team, void *dest,
-                                         const void *source, size_t length);
 struct fsp_request *fsp_all_to_all_start(const char *call, struct fsp_team *team, void *dest,
                                          const void *source, size_t length);

@@ -54,7 +54,7 @@ void fsp_reduce(const char *call, struct fsp_team *team, void *dest, const void 
                 size_t count, const struct fsp_operator *op);
 
 /* Member i gets the reduction over members 0 to i, or to i - 1. The latter zeroes member 0's dest.
- */
+ * Again the bits do not depend on the placement. */
 void fsp_scan_inclusive(const char *call, struct fsp_team *team, void *dest, const void *source,
                         size_t count, const struct fsp_operator *op);
 void fsp_scan_exclusive(const char *call, struct fsp_team *team, void *dest, const void *source,
@@ -78,6 +78,8 @@ struct fsp_request;
 struct fsp_request *fsp_barrier_start(const char *call, struct fsp_team *team);
 struct fsp_request *fsp_broadcast_start(const char *call, struct fsp_team *team, void *dest,
                                         const void *source, size_t length, uint32_t root);
+struct fsp_request *fsp_gather_all_start(const char *call, struct fsp_team *team, void *dest,
+                                         const void *source, size_t length);
 struct fsp_request *fsp_reduce_start(const char *call, struct fsp_team *team, void *dest,
                                      const void *source, size_t count,
                                      const struct fsp_operator *op);

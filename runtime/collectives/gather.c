@@ -2,12 +2,11 @@
  * down a tree again. So each byte enters a host once. Until the leaders have them all, the blocks
  * lie in the order of the members' places in the groups. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/log.h"
 #include "base/memory.h"
 #include "runtime/collectives/groups.h"
-#include "runtime/collectives/steps/exchange.h"
+#include "runtime/collectives/request.h"
 
 /* Block i starts at offsets[i], or without that list at i * length. */
 struct blocks {
@@ -90,19 +89,23 @@ static void gather_among_leaders(struct fsp_exchange *exchange, const struct fsp
     }
 }
 
-static void put_in_order(const struct fsp_groups *groups, uint32_t size,
-                         const struct blocks *by_member)
+/* Returns memory to free once the steps have been taken. */
+static void *put_in_order(struct fsp_exchange *exchange, const struct fsp_groups *groups,
+                          const struct blocks *by_member)
 {
+    const uint32_t size = exchange->team->size;
     const size_t total = offset_of(by_member, size);
-    char *copy = memcpy(fsp_allocate(total), by_member->base, total);
+    char *copy = fsp_allocate(total);
+    fsp_exchange_settle(exchange);
+    fsp_exchange_copy(exchange, copy, by_member->base, total);
     const char *next = copy;
     for (uint32_t place = 0; place < size; place++) {
         const uint32_t member = groups->members[place];
         const struct byte_span block = span_of(by_member, member, member + 1);
-        memcpy(block.start, next, block.length);
+        fsp_exchange_copy(exchange, block.start, next, block.length);
         next += block.length;
     }
-    free(copy);
+    return copy;
 }
 
 static void spread_in_group(struct fsp_exchange *exchange, const struct fsp_groups *groups,
@@ -116,37 +119,54 @@ static void spread_in_group(struct fsp_exchange *exchange, const struct fsp_grou
         fsp_exchange_offer(exchange, mates[child], all.start, all.length);
 }
 
-static void gather(const char *call, struct fsp_team *team, const struct blocks *by_member,
-                   const struct blocks *by_place, const void *source)
+/* Returns memory to free once the steps have been taken, or null. */
+static void *take_steps(struct fsp_exchange *exchange, const struct blocks *by_member,
+                        const struct blocks *by_place, const void *source)
 {
-    if (offset_of(by_member, team->size) == 0)
-        return;
+    struct fsp_team *team = exchange->team;
     const struct fsp_groups *groups = fsp_groups_of(team);
     const uint32_t place = groups->place_of[team->me];
     const struct byte_span all = span_of(by_place, 0, team->size);
     const struct byte_span own = span_of(by_place, place, place + 1);
-    struct fsp_exchange exchange;
-    fsp_exchange_begin(&exchange, call, team, FSP_GATHER, NULL);
     if (fsp_spans_overlap(source, own.length, all.start, all.length)) {
-        fsp_exchange_copy(&exchange, own.start, source, own.length);
+        fsp_exchange_copy(exchange, own.start, source, own.length);
         source = own.start;
     }
     /* A member that is alone offers the source, so that it need not wait for the local copy. */
     const bool is_alone = fsp_group_size(groups, groups->own) == 1;
     if (is_alone && groups->count > 1)
-        fsp_exchange_offer(&exchange, leader_before(groups, 1), source, own.length);
-    fsp_exchange_copy(&exchange, own.start, source, own.length);
+        fsp_exchange_offer(exchange, leader_before(groups, 1), source, own.length);
+    fsp_exchange_copy(exchange, own.start, source, own.length);
 
-    gather_in_group(&exchange, groups, by_place);
+    void *scratch = NULL;
+    gather_in_group(exchange, groups, by_place);
     if (team->me == fsp_group_leader(groups, groups->own)) {
-        gather_among_leaders(&exchange, groups, by_place, is_alone);
-        if (groups->most_runs > 1) {
-            fsp_exchange_settle(&exchange);
-            put_in_order(groups, team->size, by_member);
-        }
+        gather_among_leaders(exchange, groups, by_place, is_alone);
+        if (groups->most_runs > 1)
+            scratch = put_in_order(exchange, groups, by_member);
     }
-    spread_in_group(&exchange, groups, all);
-    fsp_exchange_settle(&exchange);
+    spread_in_group(exchange, groups, all);
+    fsp_exchange_settle(exchange);
+    return scratch;
+}
+
+static void gather(const char *call, struct fsp_team *team, const struct blocks *by_member,
+                   const struct blocks *by_place, const void *source)
+{
+    if (offset_of(by_member, team->size) == 0)
+        return;
+    struct fsp_exchange exchange;
+    fsp_exchange_begin(&exchange, call, team, FSP_GATHER, NULL);
+    free(take_steps(&exchange, by_member, by_place, source));
+}
+
+struct fsp_request *fsp_gather_all_start(const char *call, struct fsp_team *team, void *dest,
+                                         const void *source, size_t length)
+{
+    const struct blocks blocks = {.base = dest, .length = length};
+    struct fsp_exchange *exchange = fsp_request_begin(call, team, FSP_GATHER, NULL);
+    return fsp_request_launch(exchange,
+                              length ? take_steps(exchange, &blocks, &blocks, source) : NULL);
 }
 
 void fsp_gather_all(const char *call, struct fsp_team *team, void *dest, const void *source,

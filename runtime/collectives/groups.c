@@ -36,7 +36,9 @@ static void list_members(struct fsp_groups *groups, uint32_t size)
         groups->place_of[member] = tallies[group].members++;
         tallies[group].runs += member == 0 || groups->group_of[member - 1] != group;
     }
+    groups->fewest_members = size;
     for (uint32_t group = 0; group < groups->count; group++) {
+        groups->fewest_members = FSP_MIN(groups->fewest_members, tallies[group].members);
         groups->starts[group + 1] = groups->starts[group] + tallies[group].members;
         groups->most_runs = FSP_MAX(groups->most_runs, tallies[group].runs);
     }

@@ -3,7 +3,7 @@
  *
  * Members must agree on the groups, and a restart may move them at any moment. So groups are only a
  * hint, with which every algorithm is right on any placement. They come from one of the job's host
- * maps, and change by a vote that rides on the messages of barriers and short reductions: each
+ * maps, and change by a vote that rides on the messages of barriers and reductions: each
  * member names its newest map, and the lowest number wins. */
 #pragma once
 
@@ -19,13 +19,14 @@ enum {
 /* Groups are numbered in the order of their leaders. A "place" is an index into `members`. */
 struct fsp_groups {
     uint32_t count;
-    uint32_t own;       /* this member's group */
-    uint32_t most_runs; /* of consecutive members, in any one group */
-    uint32_t *members;  /* group after group, and in order within each */
-    uint32_t *starts;   /* by group: the place of its leader; then the team's size */
-    uint32_t *group_of; /* by member */
-    uint32_t *place_of; /* by member */
-    uint32_t lists[];   /* holds the four */
+    uint32_t own;            /* this member's group */
+    uint32_t most_runs;      /* of consecutive members, in any one group */
+    uint32_t fewest_members; /* of any group */
+    uint32_t *members;       /* group after group, and in order within each */
+    uint32_t *starts;        /* by group: the place of its leader; then the team's size */
+    uint32_t *group_of;      /* by member */
+    uint32_t *place_of;      /* by member */
+    uint32_t lists[];        /* holds the four */
 };
 
 struct fsp_groups *fsp_groups_form(const struct fsp_team *team);

@@ -84,5 +84,6 @@ struct fsp_operator fsp_operator_for(enum fsp_operation operation, enum fsp_elem
         .combine = fsp_cpu_has_wide_vectors() ? kernels->wide : kernels->plain,
         .element_size = kernels->element_size,
         .is_builtin = true,
+        .is_exact = element <= FSP_UINT64,
     };
 }

@@ -64,12 +64,13 @@ enum fsp_operation {
 typedef void fsp_combiner(void *result, const void *left, const void *right, size_t count,
                           void *data);
 
-/* It is associative, and need not commute: `left` always comes from lower members. */
+/* It is associative, and need not commute: unless it is exact, `left` comes from lower members. */
 struct fsp_operator {
     fsp_combiner *combine;
     size_t element_size;
     void *data;
     bool is_builtin; /* else it runs the program's code, which never sees a peer's memory */
+    bool is_exact;   /* operands give the same bits in any order and grouping, as integers do */
 };
 
 /* The fastest one for this processor. Its `combine` is null if the element lacks the operation. */

@@ -1,10 +1,11 @@
-/* Reductions. Every algorithm here groups the operands as a hypercube does that joins its
- * dimensions from the lowest up, and keeps them in the members' order. */
+/* Reductions. Unless the operator is exact, every algorithm groups the operands as a hypercube does
+ * that joins its dimensions from the lowest up, and keeps them in the members' order. */
 #include <stdlib.h>
 
 #include "am/dialogue.h"
 #include "base/memory.h"
 #include "runtime/collectives/folding.h"
+#include "runtime/collectives/halving.h"
 #include "runtime/collectives/request.h"
 
 #define LONGEST_FOLDED (16 * FSP_KIB)
@@ -13,8 +14,6 @@
 
 struct reduction {
     struct fsp_exchange *exchange;
-    struct fsp_cube cube;
-    uint32_t corner; /* this member's */
     size_t count;
     size_t length;
     char *dest;
@@ -22,57 +21,11 @@ struct reduction {
     char *scratch;
 };
 
-static struct reduction reduction_of(struct fsp_exchange *exchange, void *dest, const void *source,
-                                     size_t count)
-{
-    const struct fsp_team *team = exchange->team;
-    const struct fsp_cube cube = fsp_cube_within(team->size);
-    return (struct reduction){.exchange = exchange,
-                              .cube = cube,
-                              .corner = fsp_cube_corner_of(cube, team->me),
-                              .count = count,
-                              .length = count * exchange->op->element_size,
-                              .dest = dest,
-                              .own = source};
-}
-
-static uint32_t member_across(const struct reduction *reduction, uint32_t edge)
-{
-    return fsp_cube_first_at(reduction->cube, reduction->corner ^ edge);
-}
-
 static void absorb(struct reduction *reduction, uint32_t member)
 {
     fsp_exchange_combine(reduction->exchange, member, reduction->dest, reduction->own,
                          reduction->count);
     reduction->own = reduction->dest;
-}
-
-/* Returns whether this member serves a corner. If not, it has offered its values to one that does.
- */
-static bool join_pair(struct reduction *reduction)
-{
-    const uint32_t me = reduction->exchange->team->me;
-    if (me >= 2 * reduction->cube.pairs)
-        return true;
-    if (me % 2 == 0)
-        absorb(reduction, me + 1);
-    else
-        fsp_exchange_offer(reduction->exchange, me - 1, reduction->own, reduction->length);
-    return me % 2 == 0;
-}
-
-/* Up a binomial tree, to the first corner. */
-static void join_corners(struct reduction *reduction)
-{
-    for (uint32_t edge = 1; edge < reduction->cube.size; edge *= 2) {
-        if (reduction->corner & edge) {
-            fsp_exchange_offer(reduction->exchange, member_across(reduction, edge), reduction->own,
-                               reduction->length);
-            return;
-        }
-        absorb(reduction, member_across(reduction, edge));
-    }
 }
 
 /* The scratch memory has three areas of `room` bytes: for the parts that come in, and by turns for
@@ -97,14 +50,20 @@ static void fold_parts(struct reduction *reduction, const struct fsp_fold *fold,
     reduction->own = stack;
 }
 
+/* An exact operator joins any two parts, siblings or not, so it never holds more than one. */
+static size_t length_of_parts(const struct reduction *reduction, uint32_t parts)
+{
+    return (reduction->exchange->op->is_exact ? 1 : parts) * reduction->length;
+}
+
 static void take_fold(struct reduction *reduction, const struct fsp_fold *fold, size_t room)
 {
-    const size_t held = fold->own_parts * reduction->length;
+    const size_t held = length_of_parts(reduction, fold->own_parts);
     if (fold->is_mutual && reduction->own == reduction->dest)
         fsp_exchange_send(reduction->exchange, fold->member, reduction->own, held);
     else if (fold->is_mutual)
         fsp_exchange_offer(reduction->exchange, fold->member, reduction->own, held);
-    if (fold->own_parts + fold->their_parts == 2 && fold->resulting_parts == 1)
+    if (room == 0 || (fold->own_parts + fold->their_parts == 2 && fold->resulting_parts == 1))
         absorb(reduction, fold->member);
     else
         fold_parts(reduction, fold, room);
@@ -117,7 +76,7 @@ static void reduce_short(struct reduction *reduction)
     struct fsp_exchange *exchange = reduction->exchange;
     const struct fsp_folding *plan = fsp_folding_of(exchange->team);
     const size_t length = reduction->length;
-    const size_t room = plan->most_parts * length;
+    const size_t room = exchange->op->is_exact ? 0 : plan->most_parts * length;
     if (room > 0)
         reduction->scratch = fsp_allocate(3 * room);
     for (uint32_t i = 0; i < plan->fold_count; i++)
@@ -125,7 +84,8 @@ static void reduce_short(struct reduction *reduction)
     if (plan->collector == FSP_NO_MEMBER) {
         fsp_exchange_copy(exchange, reduction->dest, reduction->own, length);
     } else {
-        fsp_exchange_offer(exchange, plan->collector, reduction->own, plan->final_parts * length);
+        fsp_exchange_offer(exchange, plan->collector, reduction->own,
+                           length_of_parts(reduction, plan->final_parts));
         fsp_exchange_receive(exchange, plan->announcer, reduction->dest, length);
     }
     if (plan->follower != FSP_NO_MEMBER)
@@ -136,35 +96,10 @@ static void reduce_short(struct reduction *reduction)
         fsp_exchange_offer(exchange, fsp_group_mates(groups)[child], reduction->dest, length);
 }
 
-static bool is_short(struct fsp_team *team, size_t length)
+static bool is_short(struct fsp_team *team, const struct fsp_operator *op, size_t length)
 {
     return length <= LONGEST_FOLDED &&
-           length * fsp_groups_of(team)->most_runs <= MOST_FOLDED_BY_A_GROUP;
-}
-
-/* Rabenseifner's algorithm: partners each finish half of `count` elements from `first`, then swap.
- * An offered half is overwritten only with the partner's result, which proves that it has been
- * read. */
-static void reduce_long(const struct reduction *reduction, const char *own, size_t first,
-                        size_t count, uint32_t edge)
-{
-    if (edge == reduction->cube.size)
-        return;
-    struct fsp_exchange *exchange = reduction->exchange;
-    const size_t size = exchange->op->element_size;
-    const uint32_t partner = member_across(reduction, edge);
-    const bool keeps_lower = !(reduction->corner & edge);
-    const size_t kept_count = keeps_lower ? count / 2 : count - count / 2;
-    const size_t given_count = count - kept_count;
-    const size_t kept = keeps_lower ? first : first + given_count;
-    const size_t given = keeps_lower ? first + kept_count : first;
-    char *dest = reduction->dest;
-
-    fsp_exchange_offer(exchange, partner, own + given * size, given_count * size);
-    fsp_exchange_combine(exchange, partner, dest + kept * size, own + kept * size, kept_count);
-    reduce_long(reduction, dest, kept, kept_count, edge * 2);
-    fsp_exchange_offer(exchange, partner, dest + kept * size, kept_count * size);
-    fsp_exchange_receive(exchange, partner, dest + given * size, given_count * size);
+           (op->is_exact || length * fsp_groups_of(team)->most_runs <= MOST_FOLDED_BY_A_GROUP);
 }
 
 /* Two members move as many bytes by swapping whole vectors as by halving them, in half the rounds.
@@ -172,7 +107,7 @@ static void reduce_long(const struct reduction *reduction, const char *own, size
 static void reduce_two(struct reduction *reduction)
 {
     struct fsp_exchange *exchange = reduction->exchange;
-    const uint32_t partner = member_across(reduction, 1);
+    const uint32_t partner = exchange->team->me ^ 1;
     const size_t size = exchange->op->element_size;
     const size_t most = FSP_MIN(reduction->count, FSP_MAX(SWAPPED_AT_ONCE / size, 1));
     if (reduction->own == reduction->dest)
@@ -194,26 +129,24 @@ static void reduce_two(struct reduction *reduction)
 void *fsp_exchange_reduce(struct fsp_exchange *exchange, void *dest, const void *source,
                           size_t count)
 {
-    const uint32_t me = exchange->team->me;
-    struct reduction reduction = reduction_of(exchange, dest, source, count);
+    struct fsp_team *team = exchange->team;
+    struct reduction reduction = {.exchange = exchange,
+                                  .count = count,
+                                  .length = count * exchange->op->element_size,
+                                  .dest = dest,
+                                  .own = source};
     if (count == 0)
         return NULL;
-    if (exchange->team->size == 1 || fsp_overlap(dest, source, reduction.length)) {
+    if (team->size == 1 || fsp_overlap(dest, source, reduction.length)) {
         fsp_exchange_copy(exchange, dest, source, reduction.length);
         reduction.own = dest;
     }
-    if (is_short(exchange->team, reduction.length)) {
+    if (is_short(team, exchange->op, reduction.length))
         reduce_short(&reduction);
-    } else if (join_pair(&reduction)) {
-        if (exchange->team->size == 2)
-            reduce_two(&reduction);
-        else
-            reduce_long(&reduction, reduction.own, 0, count, 1);
-        if (me < 2 * reduction.cube.pairs)
-            fsp_exchange_offer(exchange, me + 1, dest, reduction.length);
-    } else {
-        fsp_exchange_receive(exchange, me - 1, dest, reduction.length);
-    }
+    else if (team->size == 2)
+        reduce_two(&reduction);
+    else
+        fsp_reduce_by_halving(exchange, dest, reduction.own, count);
     fsp_exchange_settle(exchange);
     return reduction.scratch;
 }
@@ -226,11 +159,11 @@ void fsp_reduce(const char *call, struct fsp_team *team, void *dest, const void 
     FSP_DIALOGUE_IF(op->is_builtin && count * op->element_size <= LONGEST_FOLDED);
     struct fsp_exchange exchange;
     fsp_exchange_begin(&exchange, call, team, FSP_REDUCTION, op);
-    if (count * op->element_size <= FSP_FLAG_CAPACITY && is_short(team, count * op->element_size))
+    if (count * op->element_size <= FSP_FLAG_CAPACITY &&
+        is_short(team, op, count * op->element_size))
         fsp_exchange_make_meeting(&exchange);
     free(fsp_exchange_reduce(&exchange, dest, source, count));
-    if (is_short(team, count * op->element_size))
-        fsp_groups_adopt(team, exchange.vote);
+    fsp_groups_adopt(team, exchange.vote);
 }
 
 struct fsp_request *fsp_reduce_start(const char *call, struct fsp_team *team, void *dest,
@@ -249,17 +182,16 @@ struct fsp_request *fsp_reduce_to_root_start(const char *call, struct fsp_team *
     struct fsp_exchange *exchange = fsp_request_begin(call, team, FSP_ROOTED_REDUCTION, op);
     if (count == 0)
         return fsp_request_launch(exchange, NULL);
-    void *scratch = fsp_allocate(count * op->element_size);
-    struct reduction reduction = reduction_of(exchange, scratch, source, count);
-    fsp_exchange_pace(exchange, reduction.length);
-    if (join_pair(&reduction))
-        join_corners(&reduction);
+    const size_t length = count * op->element_size;
+    void *scratch = fsp_allocate(length);
+    fsp_exchange_pace(exchange, length);
+    const void *result = fsp_reduce_to_first(exchange, scratch, source, count);
     if (team->me == 0 && root == 0)
-        fsp_exchange_copy(exchange, dest, reduction.own, reduction.length);
+        fsp_exchange_copy(exchange, dest, result, length);
     else if (team->me == 0)
-        fsp_exchange_send(exchange, root, reduction.own, reduction.length);
+        fsp_exchange_send(exchange, root, result, length);
     else if (team->me == root)
-        fsp_exchange_receive(exchange, 0, dest, reduction.length);
+        fsp_exchange_receive(exchange, 0, dest, length);
     fsp_exchange_settle(exchange);
     return fsp_request_launch(exchange, scratch);
 }

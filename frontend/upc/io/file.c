@@ -42,8 +42,8 @@ static void merge_verdicts(void *result, const void *left, const void *right, si
 
 upc_off_t fsp_upc_agree(const char *call, upc_off_t value, int error)
 {
-    static const struct fsp_operator merge = {merge_verdicts, sizeof(struct file_verdict), NULL,
-                                              true};
+    static const struct fsp_operator merge = {
+        .combine = merge_verdicts, .element_size = sizeof(struct file_verdict), .is_builtin = true};
     struct file_verdict verdict = {value, error};
     fsp_reduce(call, &fsp_world, &verdict, &verdict, 1, &merge);
     return verdict.error ? fsp_upc_fail((int)verdict.error) : verdict.value;

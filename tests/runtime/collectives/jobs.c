@@ -58,6 +58,12 @@ TransportTest(collectives, do_not_depend_on_the_groups)
                            "groups_change_once_every_member_knows_the_new_hosts");
 }
 
+Test(collectives, move_little_data_between_hosts)
+{
+    setenv("COUNTED_RANKS", "12", true);
+    passes("iwarp", 12, RUNTIME_JOB "few_vectors_cross_between_hosts");
+}
+
 Test(collectives, work_across_two_hosts)
 {
     if (run("unshare -rn ip link add type veth")->status != 0)

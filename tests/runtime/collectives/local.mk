@@ -10,6 +10,7 @@ EXTRA_DIST += tests/runtime/collectives/two-hosts
 
 # What only the other front ends reach.
 tests_runtime_collectives_programs_runtime_job_SOURCES = \
+	tests/runtime/collectives/programs/runtime/crossings.c \
 	tests/runtime/collectives/programs/runtime/groups.c \
 	tests/runtime/collectives/programs/runtime/job.h \
 	tests/runtime/collectives/programs/runtime/main.c \

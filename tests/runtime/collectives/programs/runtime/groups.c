@@ -5,15 +5,12 @@
 #include "runtime/memory/heap.h"
 #include "runtime/memory/symmetric.h"
 
-enum placement {
-    IN_BLOCKS,
-    ROUND_ROBIN,
-    SCATTERED,
-    PLACEMENT_COUNT,
+enum {
+    LONG_SUM = 2100, /* words */
+    SUM_IN_PIECES = 8200,
 };
 
-/* Does what a restart on other hosts would, wherever the ranks run. Returns how many it used. */
-static uint32_t place_ranks(enum placement placement, uint32_t width)
+uint32_t place_ranks(enum placement placement, uint32_t width)
 {
     uint32_t *host_of = calloc(RANKS, sizeof *host_of);
     uint32_t hosts = 0;
@@ -60,14 +57,58 @@ static uint64_t check_reductions(struct fsp_team *team, struct fold *folds, size
     return shape;
 }
 
+static void check_sums(uint64_t *words, size_t count)
+{
+    const struct fsp_operator sum = fsp_operator_for(FSP_SUM, FSP_UINT64);
+    const uint64_t all = (UINT64_C(1) << RANKS) - 1, earlier = (UINT64_C(1) << ME) - 1;
+    const uint64_t expected[] = {all, all, all, 2 * earlier + 1, earlier};
+    for (size_t kind = 0; kind < FSP_COUNT_OF(expected); kind++) {
+        uint64_t *dest = (kind + count) % 2 ? words : words + count;
+        for (size_t i = 0; i < count; i++)
+            words[i] = (i + 1) << ME;
+        if (kind == 0)
+            fsp_reduce("reduce", &fsp_world, dest, words, count, &sum);
+        else if (kind == 1)
+            fsp_request_wait(fsp_reduce_start("reduce", &fsp_world, dest, words, count, &sum));
+        else if (kind == 2)
+            fsp_request_wait(
+                fsp_reduce_to_root_start("root", &fsp_world, dest, words, count, &sum, 1));
+        else
+            (kind == 3 ? fsp_scan_inclusive : fsp_scan_exclusive)("scan", &fsp_world, dest, words,
+                                                                  count, &sum);
+        for (size_t i = 0; i < count && (kind != 2 || ME == 1); i++)
+            CHECK(dest[i] == (i + 1) * expected[kind]);
+    }
+}
+
+/* Returns a hash of the shapes of this member's two prefixes. */
+static uint64_t check_scans(struct fold *folds, size_t count)
+{
+    struct fold *before = folds + count;
+    for (size_t i = 0; i < count; i++)
+        folds[i] = own_fold(&fsp_world);
+    fsp_scan_exclusive("scan", &fsp_world, before, folds, count, &join_folds);
+    fsp_scan_inclusive("scan", &fsp_world, folds, folds, count, &join_folds);
+    for (size_t i = 0; i < count; i++) {
+        CHECK(folds[i].first == 0 && folds[i].last == ME && folds[i].shape == folds->shape);
+        CHECK(before[i].first == 0 && before[i].last + (ME > 0) == ME &&
+              before[i].shape == before->shape);
+    }
+    return folds->shape * 7 + before->shape;
+}
+
 /* Rank r gives `scale` words, times r % 3 if they may differ. Long ones are read in place. */
-static void check_gather(uint32_t *words, size_t scale, bool differ)
+static void check_gather(uint32_t *words, size_t scale, bool differ, bool may_block)
 {
     const size_t own = differ ? scale * (ME % 3) : scale;
     for (size_t i = 0; i < own; i++)
         words[i] = (uint32_t)i * RANKS + ME;
-    (differ ? fsp_collect : fsp_gather_all)("gather", &fsp_world, words, words,
-                                            own * sizeof *words);
+    if (may_block)
+        (differ ? fsp_collect : fsp_gather_all)("gather", &fsp_world, words, words,
+                                                own * sizeof *words);
+    else
+        fsp_request_wait(
+            fsp_gather_all_start("gather", &fsp_world, words, words, own * sizeof *words));
     for (uint32_t rank = 0; rank < RANKS; rank++)
         for (size_t i = 0; i < (differ ? scale * (rank % 3) : scale); i++)
             CHECK(*words++ == i * RANKS + rank);
@@ -86,18 +127,24 @@ SCENARIO(groups_of_any_shape_give_the_same_results)
 {
     const size_t count = 2000;
     const uint32_t widths[] = {1, 2, 3, 5, 12, RANKS};
-    struct fold *folds = fsp_heap_allocate(count * sizeof *folds, 1);
+    struct fold *folds = fsp_heap_allocate(2 * count * sizeof *folds, 1);
     uint64_t *arrivals = fsp_heap_allocate_zeroed(sizeof *arrivals);
     uint32_t *words = fsp_heap_allocate(count * RANKS * sizeof *words, 1);
+    uint64_t *sums = fsp_heap_allocate(2 * SUM_IN_PIECES * sizeof *sums, 1);
     const uint64_t shape = check_reductions(&fsp_world, folds, count);
+    const uint64_t prefixes = check_scans(folds, 1);
     for (size_t i = 0; i < FSP_COUNT_OF(widths) * PLACEMENT_COUNT; i++) {
         const uint32_t hosts = place_ranks(i % PLACEMENT_COUNT, widths[i / PLACEMENT_COUNT]);
         check_barrier(&fsp_world, arrivals);
         CHECK(fsp_groups_of(&fsp_world)->count == hosts);
         check_barrier(&fsp_world, arrivals);
         CHECK(check_reductions(&fsp_world, folds, count) == shape);
-        for (unsigned kind = 0; kind < 4; kind++)
-            check_gather(words, kind & 1 ? count : 1, kind & 2);
+        CHECK(check_scans(folds, i % 2 ? count / 10 : 1) == prefixes);
+        check_sums(sums, (i == 6 ? SUM_IN_PIECES : LONG_SUM) - i % 2);
+        if (i % 4 == 0)
+            check_sums(sums, 1);
+        for (unsigned kind = 0; kind < 6; kind++)
+            check_gather(words, kind & 1 ? count : 1, kind & 2, kind < 4);
         check_all_to_all(words, 1 + i % 4);
         for (uint32_t root = 0; root < RANKS; root++) {
             uint32_t heard = ME;

@@ -18,6 +18,16 @@ struct fold {
 /* It fails the job unless the left operand ends just before the right one. */
 extern const struct fsp_operator join_folds;
 
+enum placement {
+    IN_BLOCKS,   /* of `width` ranks */
+    ROUND_ROBIN, /* on `width` hosts */
+    SCATTERED,   /* over at most as many */
+    PLACEMENT_COUNT,
+};
+
+/* Does what a restart on other hosts would, wherever the ranks run. Returns how many it used. */
+uint32_t place_ranks(enum placement placement, uint32_t width);
+
 static inline struct fold own_fold(const struct fsp_team *team)
 {
     return (struct fold){team->me, team->me, team->me + 1};

@@ -1,5 +1,6 @@
 /* A program on the bare runtime, which the tests run as jobs. It runs each scenario that it is
  * given. */
+#include "am/stats/counters.h"
 #include "job.h"
 #include "runtime/job.h"
 
@@ -14,10 +15,13 @@ static void join(void *result, const void *left, const void *right, size_t count
     }
 }
 
-const struct fsp_operator join_folds = {join, sizeof(struct fold), (void *)&join_folds, false};
+const struct fsp_operator join_folds = {
+    .combine = join, .element_size = sizeof(struct fold), .data = (void *)&join_folds};
 
 int main(int argc, char **argv)
 {
+    if (getenv("COUNTED_RANKS"))
+        fsp_counters_start((uint32_t)strtoul(getenv("COUNTED_RANKS"), NULL, 10));
     fsp_job_start("start", 0);
     for (int i = 0; i + 1 < argc; i++)
         run_scenario(2, argv + i);

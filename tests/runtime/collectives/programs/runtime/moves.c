@@ -22,6 +22,7 @@ struct memory {
     uint64_t counter;
     uint64_t source[WORDS];
     uint64_t dest[WORDS];
+    double reals[WORDS];
 };
 
 static atomic_bool has_settled;
@@ -35,6 +36,7 @@ static void *move_about(void *unused)
         fsp_settings.transport = move % 2 ? "shm" : "iwarp";
         fsp_settings.oversubscribed = move % 4 == 1 ? FSP_SWITCH_OFF : FSP_SWITCH_ON;
         CHECK(fsp_job_open_conduits() == FSP_OK);
+        place_ranks((enum placement)(move % PLACEMENT_COUNT), 2 + (uint32_t)move % 2);
     }
     has_settled = true;
     return unused;
@@ -53,6 +55,19 @@ static void count_under_lock(struct memory *memory)
     fsp_put(&fsp_default_context, counter, &count, sizeof count);
     fsp_quiet(&fsp_default_context);
     fsp_lock_release("unlock", &lock);
+}
+
+/* Doubles take other algorithms than integers. These sums are exact. */
+static void sum_and_scan_reals(struct memory *memory, uint64_t round)
+{
+    const struct fsp_operator sum = fsp_operator_for(FSP_SUM, FSP_DOUBLE);
+    const uint32_t operands = round % 2 ? RANKS : ME + 1;
+    for (size_t i = 0; i < WORDS; i++)
+        memory->reals[i] = (double)(round + i + ME);
+    (round % 2 ? fsp_reduce : fsp_scan_inclusive)("sum", &fsp_world, memory->reals, memory->reals,
+                                                  WORDS, &sum);
+    for (size_t i = 0; i < WORDS; i++)
+        CHECK((uint64_t)memory->reals[i] == (round + i) * operands + operands * (operands - 1) / 2);
 }
 
 static void sum_and_broadcast(struct memory *memory, uint64_t round)
@@ -82,6 +97,7 @@ SCENARIO(transports_change_under_collectives_and_locks)
         count_under_lock(memory);
         fsp_barrier_wait(&fsp_world);
         sum_and_broadcast(memory, round);
+        sum_and_scan_reals(memory, round);
         done = has_settled;
         fsp_reduce("reduce", &fsp_world, &done, &done, 1, &all);
     }
