@@ -112,16 +112,21 @@ static struct fsp_variable_name nearest_variable(const char *typed, size_t lengt
     return nearest;
 }
 
+enum fsp_status fsp_settings_check_name(const char *entry)
+{
+    if (strncmp(entry, PREFIX, strlen(PREFIX)) != 0)
+        return FSP_OK;
+    const size_t length = strcspn(entry, "=");
+    const struct fsp_variable_name nearest = nearest_variable(entry, length);
+    if (strlen(nearest.text) == length && strncmp(entry, nearest.text, length) == 0)
+        return FSP_OK;
+    return fsp_fail(FSP_INVALID, "%.*s is not a setting; did you mean %s?", (int)length, entry,
+                    nearest.text);
+}
+
 void fsp_settings_warn_of_unknown(char *const *environment)
 {
-    for (; environment && *environment; environment++) {
-        const char *entry = *environment;
-        if (strncmp(entry, PREFIX, strlen(PREFIX)) != 0)
-            continue;
-        const size_t length = strcspn(entry, "=");
-        const struct fsp_variable_name nearest = nearest_variable(entry, length);
-        if (strlen(nearest.text) != length || strncmp(entry, nearest.text, length) != 0)
-            fsp_log("warning: %.*s is not a setting; did you mean %s?", (int)length, entry,
-                    nearest.text);
-    }
+    for (; environment && *environment; environment++)
+        if (fsp_settings_check_name(*environment) != FSP_OK)
+            fsp_log("warning: %s", fsp_reason());
 }

@@ -66,5 +66,8 @@ enum fsp_status fsp_settings_load(char *const *environment);
 /* Warns of each FARSPAN_* variable that is no setting, with the nearest one that is. */
 void fsp_settings_warn_of_unknown(char *const *environment);
 
+/* The same check of one NAME=VALUE. */
+enum fsp_status fsp_settings_check_name(const char *entry);
+
 /* getenv, in any environment: a restarted rank has a new one that its program does not see. */
 const char *fsp_environment_get(char *const *environment, const char *name);

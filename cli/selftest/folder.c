@@ -1,7 +1,4 @@
-/* Checkpoints the probe into a new folder within the user's, restarts it, and removes that again.
- */
-#include <fcntl.h>
-#include <ftw.h>
+/* Checkpoints the probe into a new folder within the user's, and restarts it. */
 #include <inttypes.h>
 #include <linux/magic.h>
 #include <stdio.h>
@@ -14,19 +11,15 @@
 #include "base/clock.h"
 #include "base/text/units.h"
 #include "cli/selftest/checks.h"
+#include "cli/selftest/scratch.h"
 #include "cli/selftest/trial.h"
 #include "runtime/bootstrap/bootstrap.h"
 #include "runtime/checkpoint/store/folder.h"
 #include "runtime/checkpoint/store/owner.h"
 
-enum {
-    MOST_OPEN_FOLDERS = 16
-};
-
 struct place {
     struct fsp_path given;
     struct fsp_path own;
-    bool is_new; /* rank 0 has made `given` too */
 };
 
 static enum fsp_status name_place(struct place *place)
@@ -38,7 +31,7 @@ static enum fsp_status name_place(struct place *place)
     FSP_TRY(fsp_folder_resolve(name, &place->own));
     if (fsp_launch.rank != 0)
         return FSP_OK;
-    place->is_new = access(place->given.text, F_OK) != 0;
+    fsp_scratch_guard(place->own.text);
     return fsp_folder_create(place->own.text);
 }
 
@@ -114,13 +107,6 @@ static void save_and_resume(struct fsp_report *report, const struct fsp_transpor
                            : "");
 }
 
-static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *position)
-{
-    (void)about, (void)kind, (void)position;
-    remove(path);
-    return 0;
-}
-
 void fsp_check_folder(struct fsp_report *report, const struct fsp_transport_list *working)
 {
     if (!fsp_settings.checkpoint_dir) {
@@ -136,8 +122,4 @@ void fsp_check_folder(struct fsp_report *report, const struct fsp_transport_list
         else
             fsp_report_add(report, "checkpoint", FSP_GRADE_SKIPPED, "no transport works");
     }
-    if (fsp_launch.rank == 0 && *place.own.text)
-        nftw(place.own.text, remove_entry, MOST_OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-    if (place.is_new)
-        rmdir(place.given.text);
 }

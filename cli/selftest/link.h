@@ -1,8 +1,13 @@
-/* One measurement, as the probe writes it to its standard output and `farspan selftest` reads it.
- */
+/* What the probe writes to its standard output, and `farspan selftest` reads. */
 #pragma once
 
 #include <stdint.h>
+
+/* The results follow this. Before it may come what libraries print, as for SHMEM_VERSION. */
+#define FSP_PROBE_MARK "\nresults of the probe\n"
+
+/* The probe needs a symmetric heap of this many bytes. */
+#define FSP_PROBE_HEAP_SIZE (64 << 20)
 
 struct fsp_link_end {
     uint32_t rank;

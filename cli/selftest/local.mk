@@ -5,6 +5,7 @@ cli_farspan_SOURCES += \
 	cli/selftest/link.h \
 	cli/selftest/links.c cli/selftest/links.h \
 	cli/selftest/report.c cli/selftest/report.h \
+	cli/selftest/scratch.c cli/selftest/scratch.h \
 	cli/selftest/selftest.c \
 	cli/selftest/transports.c \
 	cli/selftest/trial.c cli/selftest/trial.h

@@ -1,10 +1,13 @@
 /* Collects findings, and prints them for a person or for a bug report. */
 #include "cli/selftest/report.h"
 
+#include <glob.h>
 #include <gnu/libc-version.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -15,6 +18,8 @@
 #include "cli/options.h"
 #include "config.h"
 #include "runtime/bootstrap/bootstrap.h"
+
+#define ADAPTERS "/sys/class/infiniband/"
 
 static const char *const grade_names[] = {
     [FSP_GRADE_OK] = "ok",
@@ -100,6 +105,41 @@ static void print_limits(void)
     fputs("}", stdout);
 }
 
+static void print_port(const char *folder)
+{
+    static const struct {
+        const char *name;
+        const char *file;
+    } facts[] = {{"state", "state"},
+                 {"link_layer", "link_layer"},
+                 {"rate", "rate"},
+                 {"firmware", "../../fw_ver"}};
+    print_text("{", "port", folder + strlen(ADAPTERS));
+    for (size_t i = 0; i < FSP_COUNT_OF(facts); i++) {
+        char path[PATH_MAX], text[128];
+        snprintf(path, sizeof path, "%s/%s", folder, facts[i].file);
+        FILE *file = fopen(path, "re");
+        if (file && fgets(text, sizeof text, file))
+            print_text(", ", facts[i].name, strndupa(text, strcspn(text, "\n")));
+        if (file)
+            fclose(file);
+    }
+    fputs("}", stdout);
+}
+
+static void print_ports(void)
+{
+    glob_t ports = {0};
+    glob(ADAPTERS "*/ports/*", 0, NULL, &ports);
+    fputs(",\n  \"rdma_ports\": [", stdout);
+    for (size_t i = 0; i < ports.gl_pathc; i++) {
+        fputs(i ? ",\n    " : "\n    ", stdout);
+        print_port(ports.gl_pathv[i]);
+    }
+    fputs("]", stdout);
+    globfree(&ports);
+}
+
 static void print_settings(char *const *environment)
 {
     const char *separator = "";
@@ -130,6 +170,7 @@ void fsp_report_print_json(const struct fsp_report *report)
 {
     print_system();
     print_limits();
+    print_ports();
     print_settings(environ);
     fputs(",\n  \"findings\": [", stdout);
     for (size_t i = 0; i < report->finding_count; i++) {

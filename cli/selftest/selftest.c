@@ -7,11 +7,13 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/memory.h"
 #include "base/paths/install.h"
 #include "base/usage.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/selftest/checks.h"
+#include "cli/selftest/trial.h"
 #include "launcher/recovery.h"
 #include "runtime/bootstrap/bootstrap.h"
 #include "runtime/control/vote.h"
@@ -20,10 +22,11 @@ static bool take_json_option(int *argc, char **argv)
 {
     int kept = 1;
     for (int i = 1; i < *argc; i++)
-        if (strcmp(argv[i], "--json") != 0)
+        if (strcmp(argv[i], "--json") != 0 && strcmp(argv[i], "-json") != 0)
             argv[kept++] = argv[i];
     const bool was_given = kept < *argc;
-    argv[ *argc = kept] = NULL;
+    *argc = kept;
+    argv[kept] = NULL;
     return was_given;
 }
 
@@ -40,12 +43,29 @@ static int launch(uint32_t ranks, bool as_json)
 
     /* The folder is for the ranks, which find it in their variables. This job takes no checkpoint.
      */
-    fsp_settings.checkpoint_dir = NULL;
+    fsp_settings.checkpoint_dir = fsp_settings.checkpoint_local = NULL;
     fsp_settings.checkpoint_every = fsp_settings.restart_on_failure = fsp_settings.resume = 0;
+    fsp_settings.label = false; /* only rank 0 prints, and labels would spoil its JSON */
     return fsp_run_job(&(struct fsp_job_plan){.ranks = ranks, .argv = argv});
 }
 
-static int take_part(bool as_json)
+/* Each rank, and each job that it starts, would warn of them. Returns the complaint about one of
+ * them, or null. */
+static char *remove_misspelt_settings(void)
+{
+    char *complaint = NULL;
+    char **kept = environ;
+    for (char **entry = environ; *entry; entry++) {
+        if (fsp_settings_check_name(*entry) == FSP_OK)
+            *kept++ = *entry;
+        else if (!complaint)
+            complaint = fsp_text("%s", fsp_reason());
+    }
+    *kept = NULL;
+    return complaint;
+}
+
+static int take_part(bool as_json, char *misspelling)
 {
     if (fsp_bootstrap_find(environ) != FSP_OK)
         fsp_fatal("%s", fsp_reason());
@@ -54,6 +74,9 @@ static int take_part(bool as_json)
     fsp_bootstrap_connect();
 
     static struct fsp_report report;
+    fsp_trial_check(&report, "settings", FSP_GRADE_FAILED,
+                    misspelling ? fsp_fail(FSP_INVALID, "%s", misspelling) : FSP_OK);
+    free(misspelling);
     fsp_check_limits(&report);
     if (fsp_launch.size == 1)
         fsp_report_add(&report, "job", FSP_GRADE_FAILED, "one rank tests no transport; run two");
@@ -77,14 +100,17 @@ int fsp_command_selftest(int argc, char **argv)
         .description =
             "Checks and times every usable transport between the job's hosts, tries a checkpoint\n"
             "if given --checkpoint-dir, and names what should change. It takes oshrun's options,\n"
-            "and also runs under another launcher, as in `srun farspan selftest`.\n\n"
+            "and also runs under another launcher, as in `srun farspan selftest`.\n"
+            "Here --peer-timeout is 15s by default.\n\n"
             "  --json\n      Print all that was measured, with the versions, for a bug report",
         .options_anywhere = true,
     };
     const bool as_json = take_json_option(&argc, argv);
+    const bool is_rank = fsp_bootstrap_is_rank(environ);
+    char *misspelling = is_rank ? remove_misspelt_settings() : NULL;
     setenv("FARSPAN_PEER_TIMEOUT", "15s", 0); /* the usual one would use up the minute */
     const struct fsp_job_options options = fsp_parse_job_options(argc, argv, &syntax);
     if (options.operands[0])
         fsp_usage_error("`%s` runs no program, but got '%s'", argv[0], options.operands[0]);
-    return fsp_bootstrap_is_rank(environ) ? take_part(as_json) : launch(options.ranks, as_json);
+    return is_rank ? take_part(as_json, misspelling) : launch(options.ranks, as_json);
 }

@@ -85,7 +85,7 @@ struct fsp_transport_list fsp_check_transports(struct fsp_report *report)
         else
             fsp_report_add(report, ops->name, FSP_GRADE_SKIPPED, "no network joins the hosts");
     }
-    if (working.count == 0 && fsp_report_count_failures(report) == 0)
+    if (report->link_count == 0 && fsp_report_count_failures(report) == 0)
         fsp_report_add(report, "transports", FSP_GRADE_FAILED, "none of '%s' joins the hosts",
                        fsp_settings.transport);
     return working;

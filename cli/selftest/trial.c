@@ -56,12 +56,18 @@ static void find_library_here(void)
 
 static void set_variables(const struct fsp_trial *trial)
 {
-    static const char *const unwanted[] = {
-        "FARSPAN_CHECKPOINT_DIR", "FARSPAN_CHECKPOINT_EVERY", "FARSPAN_RESTART_ON_FAILURE",
-        "FARSPAN_RESUME",         "FARSPAN_PROFILE",          "FARSPAN_STATS"};
+    static const char *const unwanted[] = {"FARSPAN_CHECKPOINT_DIR",
+                                           "FARSPAN_CHECKPOINT_EVERY",
+                                           "FARSPAN_RESTART_ON_FAILURE",
+                                           "FARSPAN_CHECKPOINT_LOCAL",
+                                           "FARSPAN_RESUME",
+                                           "FARSPAN_PROFILE",
+                                           "FARSPAN_STATS"};
     for (size_t i = 0; i < FSP_COUNT_OF(unwanted); i++)
         unsetenv(unwanted[i]);
     setenv("FARSPAN_TRANSPORT", trial->transports, 1);
+    if (fsp_settings.heap_size > 0 && fsp_settings.heap_size < FSP_PROBE_HEAP_SIZE)
+        unsetenv("FARSPAN_HEAP_SIZE");
     if (trial->folder)
         setenv("FARSPAN_CHECKPOINT_DIR", trial->folder, 1);
     find_library_here();
@@ -94,6 +100,16 @@ static const char *without_prefix(const char *line)
     return line + (strncmp(line, PREFIX, strlen(PREFIX)) == 0 ? strlen(PREFIX) : 0);
 }
 
+static struct fsp_nested_stream results_in(struct fsp_nested_stream out)
+{
+    const char *end = out.text + out.length;
+    const char *mark = memmem(out.text, out.length, FSP_PROBE_MARK, strlen(FSP_PROBE_MARK));
+    const char *start = mark ? mark + strlen(FSP_PROBE_MARK) : end;
+    out.length = (size_t)(end - start);
+    memmove(out.text, start, out.length + 1);
+    return out;
+}
+
 bool fsp_trial_run(struct fsp_report *report, const struct fsp_trial *trial,
                    struct fsp_nested_stream *out)
 {
@@ -102,7 +118,7 @@ bool fsp_trial_run(struct fsp_report *report, const struct fsp_trial *trial,
     const char *warning = strstr(outcome.err.text, "warning: ");
     if (outcome.vote.status != FSP_OK)
         fsp_report_add(report, trial->subject, FSP_GRADE_FAILED, "%s%s", reason,
-                       strstr(reason, " port ")
+                       strstr(reason, " port ") && !strstr(reason, "FARSPAN_PORTS")
                            ? "; open the port, or choose others with --ports and --interface"
                            : "");
     else
@@ -110,6 +126,6 @@ bool fsp_trial_run(struct fsp_report *report, const struct fsp_trial *trial,
                         warning ? fsp_fail(FSP_FAILED, "%.*s", (int)strcspn(warning, "\n"), warning)
                                 : FSP_OK);
     free(outcome.err.text);
-    *out = outcome.out;
+    *out = results_in(outcome.out);
     return outcome.vote.status == FSP_OK;
 }

@@ -17,6 +17,6 @@ struct fsp_trial {
 };
 
 /* Runs a job, and reports its failure or its warnings. Returns whether it succeeded. `out` gets
- * what this rank's process printed, for the caller to free. */
+ * the results that this rank's process printed, for the caller to free. */
 bool fsp_trial_run(struct fsp_report *report, const struct fsp_trial *trial,
                    struct fsp_nested_stream *out);

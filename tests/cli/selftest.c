@@ -37,6 +37,35 @@ Test(selftest, writes_json_without_the_secret_under_another_launcher)
                        "assert report[\"links\"][0][\"bytes_per_second\"] > 0'"));
 }
 
+Test(selftest, is_not_misled_by_settings_that_are_meant_for_other_jobs)
+{
+    skip_if_sanitized("checkpoints");
+    assert_success(run("SHMEM_VERSION=1 " SELFTEST "-np 2 --transport shm --heap-size 1M --label "
+                       "--checkpoint-dir new/ck --checkpoint-local local -json >report"));
+    assert_success(run("test $(ls) = report && python3 -c 'import json\n"
+                       "report = json.load(open(\"report\"))\n"
+                       "assert report[\"links\"][0][\"transport\"] == \"shm\"\n"
+                       "assert report[\"findings\"][-2][\"text\"].endswith(\"job on shm\")'"));
+}
+
+Test(selftest, names_a_misspelt_setting_once)
+{
+    struct command *job = run("FARSPAN_TRANSPROT=rc " SELFTEST "-np 2 --transport shm");
+    assert_row(assert_status(job, 1), "^settings +FAILED .*did you mean FARSPAN_TRANSPORT");
+    cr_assert_leq(count_of(job->err, "warning"), 1, "%s", job->err);
+}
+
+/* The signal goes to rank 0, because oshrun would allow only a short time for clearing up. */
+Test(selftest, leaves_nothing_if_it_is_interrupted)
+{
+    skip_if_sanitized("checkpoints");
+    run("oshrun -np 2 sh -c 'echo $$ >pid$PMI_RANK; exec " SELFTEST
+        "--transport shm --checkpoint-dir ck' &\n"
+        "until ls ck/*/checkpoint-* || ! kill -0 $!; do sleep 0.01; done\n"
+        "kill $(cat pid0); wait");
+    assert_success(run("test -e pid1 && ! test -e ck"));
+}
+
 Test(selftest, names_the_limits_that_are_too_low)
 {
     struct command *job = run("ulimit -l 64 && ulimit -n 60 && " SELFTEST "-np 2 --transport rc");

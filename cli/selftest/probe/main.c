@@ -35,8 +35,10 @@ enum {
     NOBODY = -1,
 };
 
+/* Names do not tell hosts apart: some sites call them all alike. */
 struct resident {
     struct fsp_link_end end;
+    char boot[40];
     uint64_t network;
 };
 
@@ -59,7 +61,13 @@ static void meet_everyone(void)
 {
     struct stat network = {0};
     stat("/proc/self/ns/net", &network);
-    struct resident own = {{.rank = (uint32_t)shmem_my_pe()}, network.st_ino};
+    struct resident own = {.end.rank = (uint32_t)shmem_my_pe(), .network = network.st_ino};
+    FILE *boot = fopen("/proc/sys/kernel/random/boot_id", "re");
+    if (!boot || !fgets(own.boot, sizeof own.boot, boot)) {
+        perror("cannot read /proc/sys/kernel/random/boot_id");
+        _Exit(EXIT_FAILURE);
+    }
+    fclose(boot);
     gethostname(own.end.host, sizeof own.end.host - 1);
     residents = allocate_symmetric((size_t)shmem_n_pes() * sizeof own);
     shmem_fcollectmem(SHMEM_TEAM_WORLD, residents, &own, sizeof own);
@@ -68,7 +76,7 @@ static void meet_everyone(void)
 static bool share_a_host(int one, int other)
 {
     return residents[one].network == residents[other].network &&
-           strcmp(residents[one].end.host, residents[other].end.host) == 0;
+           strcmp(residents[one].boot, residents[other].boot) == 0;
 }
 
 /* Returns how many there are. */
@@ -198,8 +206,10 @@ static void test_transport(void (*measure_all)(void))
         return;
     struct fsp_link_figures *all = allocate_symmetric((size_t)total * sizeof *all);
     shmem_collectmem(SHMEM_TEAM_WORLD, all, links, link_count * sizeof *links);
-    if (shmem_my_pe() == 0)
+    if (shmem_my_pe() == 0) {
+        fputs(FSP_PROBE_MARK, stdout);
         fwrite(all, sizeof *all, (size_t)total, stdout);
+    }
 }
 
 static void test_checkpoint(void)
@@ -220,7 +230,7 @@ static void test_checkpoint(void)
     data_require(words, count, (uint64_t)me, "saved memory", me);
     data_check_everyone();
     if (me == 0)
-        printf("%s %lld\n", farspan_transport(ranks - 1), (long long)time);
+        printf(FSP_PROBE_MARK "%s %lld\n", farspan_transport(ranks - 1), (long long)time);
 }
 
 int main(int argc, char **argv)

@@ -192,6 +192,11 @@ selftest() {
     (($(grep -cE '^(rc|ud|iwarp|restart) +ok +data intact' "$LOG") == 4))
 }
 
+selftest_lists_the_ports() {
+    logged farspan selftest -np 2 --transport shm --json
+    grep '"port": "rxe0/ports/1", "state": "4: ACTIVE", "link_layer": "Ethernet", "rate": ' "$LOG"
+}
+
 selftest_with_a_low_limit() {
     refuses "$( ((LAB_RANK > 0)) || echo '^limits +FAILED .*ulimit -l')|^\$" locked 64 \
         farspan selftest -np 2 --nodes 2 --node-rank "$LAB_RANK" --rendezvous 198.51.100.1:7000 \
@@ -227,6 +232,7 @@ full_case site_with_classes_on_ud on ud classes_and_levels
 full_case site_with_irdma on ud lossy lanes_on_irdma
 full_case site_with_a_crowd on rc more_receives_for_a_crowd
 full_case selftest_passes selftest
+full_case selftest_lists_the_ports selftest_lists_the_ports
 full_case selftest_finds_a_low_limit selftest_with_a_low_limit
 full_case costs_on_rc on rc few_registrations
 full_case costs_on_ud on ud few_changes_of_key
