@@ -35,6 +35,11 @@ static inline bool fsp_adapter_is_soft_roce(const struct fsp_adapter *adapter)
            (adapter->limits.vendor_id == 0xffffff || adapter->limits.vendor_id == 0);
 }
 
+static inline bool fsp_adapter_is_soft_iwarp(const struct fsp_adapter *adapter)
+{
+    return adapter->limits.vendor_id == 0x626d74;
+}
+
 /* Returns why a conduit cannot use an active port, to follow its name; or null if it can. */
 typedef const char *fsp_adapter_objection(const struct fsp_adapter *adapter, void *argument);
 

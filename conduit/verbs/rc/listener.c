@@ -2,9 +2,15 @@
 #include "conduit/verbs/rc/listener.h"
 
 #include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "conduit/common/mark.h"
 #include "conduit/verbs/libraries.h"
+
+enum {
+    USUAL_BACKLOG = 1024
+};
 
 struct owners {
     const struct fsp_ip_list *ips;
@@ -127,8 +133,33 @@ static enum fsp_status listen_persistently(void *context, uint16_t port)
     return status;
 }
 
+/* Only the host's own network namespace shows the limit. */
+static long longest_backlog(void)
+{
+    char text[16];
+    FILE *file = fopen("/proc/sys/net/rdma_ucm/max_backlog", "re");
+    const bool is_known = file && fgets(text, sizeof text, file);
+    if (file)
+        fclose(file);
+    return is_known ? strtol(text, NULL, 10) : USUAL_BACKLOG;
+}
+
+/* Soft-iWARP forgets to accept callers beyond the backlog. When one of them gives up, the driver
+ * takes that for the end of the listener and frees it, and the kernel faults once the listener is
+ * destroyed (siw_cm_llp_state_change and siw_drop_listeners in Linux's siw_cm.c). */
+static enum fsp_status check_backlog(const struct fsp_rc *rc)
+{
+    const uint32_t callers = rc->host->size - 1;
+    if (!fsp_adapter_is_soft_iwarp(&rc->device.adapter) || callers <= longest_backlog())
+        return FSP_OK;
+    return fsp_fail(FSP_UNSUPPORTED,
+                    "%s may crash if %u ranks connect at once; raise net.rdma_ucm.max_backlog",
+                    fsp_adapter_name(&rc->device.adapter), callers);
+}
+
 enum fsp_status fsp_rc_listen(struct fsp_rc *rc)
 {
+    FSP_TRY(check_backlog(rc));
     FSP_TRY(open_channel(&rc->events));
     fsp_mark_as_conduits(rc->events->fd);
     FSP_TRY(fsp_device_watch(&rc->device, rc->events->fd));

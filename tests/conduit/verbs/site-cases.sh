@@ -96,7 +96,13 @@ a_named_transport_does_not_give_way() {
 a_short_backlog() {
     trap 'echo 1024 >/proc/sys/net/rdma_ucm/max_backlog' EXIT
     echo 1 >/proc/sys/net/rdma_ucm/max_backlog
-    across 8 "$JOB" all_reach_all
+    meet lowered
+    logged across 8 "$@" "$JOB" all_reach_all
+}
+
+a_short_backlog_on_siw() {
+    a_short_backlog --device siw0
+    warned_once 'raise net.rdma_ucm.max_backlog'
 }
 
 too_few_queue_pairs() {
@@ -214,8 +220,8 @@ full_case site_with_ibacm on rc a_checkpoint_with_ibacm
 full_case site_without_roce a_network_without_roce auto rc
 full_case site_without_roce_on_ud a_network_without_roce ud,iwarp ud
 full_case site_without_roce_or_a_choice a_named_transport_does_not_give_way
-# Not on siw: there the listener dies of a SIGSEGV that no handler sees, and hangs in the driver.
 full_case site_with_a_short_backlog on rc a_short_backlog
+full_case site_with_a_short_backlog_on_siw a_short_backlog_on_siw
 full_case site_with_few_queue_pairs_on_rc on rc too_few_queue_pairs 'is reached over iwarp.*queue pair'
 full_case site_with_few_queue_pairs_on_ud on ud too_few_queue_pairs 'large transfers are copied'
 full_case site_with_few_handles on ud too_few_handles
