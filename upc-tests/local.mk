@@ -9,7 +9,8 @@ upc_tests_run_SOURCES = \
 	upc-tests/runner/jobs.c \
 	upc-tests/runner/programs.c \
 	upc-tests/runner/random.c \
-	upc-tests/runner/rejected.c
+	upc-tests/runner/rejected.c \
+	upc-tests/runner/strips.c
 upc_tests_run_CFLAGS = $(TEST_CFLAGS)
 upc_tests_run_LDADD = upcc/libtranslator.la $(RUNNER_LIBS)
 

@@ -9,17 +9,17 @@ upcc_libtranslator_la_SOURCES = \
 	upcc/lex/names.c \
 	upcc/lex/openmp.c upcc/lex/openmp.h \
 	upcc/lex/token.h \
-	upcc/loops/copy.c upcc/loops/copy.h \
+	upcc/loops/accessor.c upcc/loops/accessor.h \
 	upcc/loops/counting.c upcc/loops/counting.h \
 	upcc/loops/effects.c upcc/loops/effects.h \
 	upcc/loops/index.c upcc/loops/index.h \
+	upcc/loops/inlining.c upcc/loops/inlining.h \
 	upcc/loops/loop.c upcc/loops/loop.h \
+	upcc/loops/pieces.c upcc/loops/pieces.h \
 	upcc/loops/place.c upcc/loops/place.h \
 	upcc/loops/preamble.c upcc/loops/preamble.h \
-	upcc/loops/strips.c upcc/loops/strips.h \
 	upcc/loops/sum.c upcc/loops/sum.h \
 	upcc/loops/survey.c upcc/loops/survey.h \
-	upcc/loops/windows.c upcc/loops/windows.h \
 	upcc/lower/access.c \
 	upcc/lower/declaration.c \
 	upcc/lower/edit.c upcc/lower/edit.h \
@@ -49,7 +49,14 @@ upcc_libtranslator_la_SOURCES = \
 	upcc/sema/scope.c upcc/sema/scope.h \
 	upcc/sema/spell.c upcc/sema/spell.h \
 	upcc/sema/target.c upcc/sema/target.h \
-	upcc/sema/type.c upcc/sema/type.h
+	upcc/sema/type.c upcc/sema/type.h \
+	upcc/strips/copy.c upcc/strips/copy.h \
+	upcc/strips/owners.c upcc/strips/owners.h \
+	upcc/strips/strips.c upcc/strips/strips.h \
+	upcc/strips/views.c upcc/strips/views.h \
+	upcc/strips/window.h \
+	upcc/strips/windows.c upcc/strips/windows.h \
+	upcc/strips/writes.c upcc/strips/writes.h
 
 bin_PROGRAMS += upcc/upcc
 upcc_upcc_SOURCES = \

@@ -22,6 +22,7 @@ shared int count;
 shared [] double *shared parts[THREADS];
 
 shared [] double *theirs;
+shared double *heap_table;
 int length = B;
 double sink, buffer[B];
 body some_bodies[B];
@@ -73,6 +74,12 @@ KERNEL look_up_twin(void)
         to[i] = copy[key[i]];
 }
 
+KERNEL heap_look_up(void)
+{
+    upc_forall (int i = 0; i < B * THREADS; i++; &y[i])
+        y[i] = heap_table[keys[i]];
+}
+
 KERNEL product(void)
 {
     upc_forall (int i = 0; i < M * THREADS; i++; &ma[i][0])
@@ -96,6 +103,13 @@ KERNEL line(void)
 {
     upc_forall (int i = 1; i < B * THREADS - 1; i++; &y[i])
         y[i] = (x[i - 1] + x[i + 1]) / 2;
+}
+
+KERNEL clamped_line(void)
+{
+    const int last = B * THREADS - 1;
+    upc_forall (int i = last; i >= 0; i--; &y[i])
+        y[i] = (x[i > 0 ? i - 1 : 0] + x[i < last ? i + 1 : last]) / 2;
 }
 
 KERNEL line_twin(void)
@@ -137,6 +151,24 @@ KERNEL grid_inside(void)
             v[i][j] = (u[i - 1][j] + u[i + 1][j] + u[i][j - 1] + u[i][j + 1]) / 4;
 }
 
+static double old_value(int i, int j)
+{
+    return u[i][j];
+}
+
+static void set_value(int i, int j, double value)
+{
+    v[i][j] = value;
+}
+
+KERNEL grid_by_calls(void)
+{
+    upc_forall (int i = 1; i < ROWS * THREADS - 1; i++; &v[i][0])
+        for (int j = 1; j < COLUMNS - 1; j++)
+            set_value(i, j, (old_value(i - 1, j) + old_value(i + 1, j) + old_value(i, j - 1) +
+                             old_value(i, j + 1)) / 4);
+}
+
 KERNEL grid_twin(void)
 {
     double (*from)[COLUMNS] = (void *)u[ROWS * MYTHREAD], (*to)[COLUMNS] = (void *)v[ROWS * MYTHREAD];
@@ -174,6 +206,13 @@ KERNEL own_walk(void)
         *place = *place / 2 + 1;
 }
 
+KERNEL own_guarded(void)
+{
+    for (int i = 0; i < B * THREADS; i++)
+        if (i % THREADS == MYTHREAD)
+            cx[i] = cx[i] / 2 + 1;
+}
+
 KERNEL own_twin(void)
 {
     double *own = OWN(cx);
@@ -200,6 +239,39 @@ KERNEL put(void)
 
 KERNEL put_twin(void)
 {
+    upc_memput(theirs, buffer, sizeof buffer);
+}
+
+KERNEL search(void)
+{
+    int i = 0;
+    while (i < length && theirs[i] >= 0)
+        i++;
+    sink = i;
+}
+
+KERNEL search_twin(void)
+{
+    int i = 0;
+    upc_memget(buffer, theirs, sizeof buffer);
+    while (i < length && buffer[i] >= 0)
+        i++;
+    sink = i;
+}
+
+KERNEL put_some(void)
+{
+    for (int i = 0; i < B; i++)
+        if (i % 64 != 0)
+            theirs[i] += 1;
+}
+
+KERNEL put_some_twin(void)
+{
+    upc_memget(buffer, theirs, sizeof buffer);
+    for (int i = 0; i < B; i++)
+        if (i % 64 != 0)
+            buffer[i] += 1;
     upc_memput(theirs, buffer, sizeof buffer);
 }
 
@@ -247,6 +319,14 @@ KERNEL sweep_cyclic(void)
     double sum = 0;
     for (int i = 0; i < B * THREADS; i++)
         sum += cx[i];
+    sink = sum;
+}
+
+KERNEL sweep_parts(void)
+{
+    double sum = 0;
+    for (int i = 0; i < length * THREADS; i++)
+        sum += parts[i / length][i % length];
     sink = sum;
 }
 
@@ -304,21 +384,28 @@ int main(int argc, char **argv)
         LOOP(scalar, scalar_twin, B),
         LOOP(record, record_twin, B),
         LOOP(look_up, look_up_twin, B),
+        LOOP(heap_look_up, look_up_twin, B),
         LOOP(product, product_twin, M * M * M),
         LOOP(line, line_twin, B),
+        LOOP(clamped_line, line_twin, B),
         LOOP(cyclic_line, cyclic_line_twin, B),
         LOOP(grid, grid_twin, ROWS * COLUMNS),
         LOOP(grid_inside, grid_twin, ROWS * COLUMNS),
+        LOOP(grid_by_calls, grid_twin, ROWS * COLUMNS),
         LOOP(own_cyclic, own_twin, B),
         LOOP(own_block, own_twin, B),
         LOOP(own_part, own_twin, B),
         LOOP(own_walk, own_twin, B),
+        LOOP(own_guarded, own_twin, B),
         LOOP(get, get_twin, B),
         LOOP(put, put_twin, B),
+        LOOP(search, search_twin, B),
+        LOOP(put_some, put_some_twin, B),
         LOOP(get_members, get_members_twin, B),
         LOOP(put_member, put_member_twin, B),
         LOOP(sweep_blocked, sweep_twin, 2 * B),
         LOOP(sweep_cyclic, sweep_twin, 2 * B),
+        LOOP(sweep_parts, sweep_twin, 2 * B),
         LOOP(scattered, scattered_twin, READS),
     };
     if (THREADS != 2 || argc > 2) {
@@ -331,6 +418,8 @@ int main(int argc, char **argv)
     upc_memset(&large[MYTHREAD], 0, LARGE * sizeof(double));
     upc_forall (int i = 0; i < B * THREADS; i++; &keys[i])
         keys[i] = rand() % TABLE;
+    heap_table = upc_all_alloc(TABLE, sizeof(double));
+    upc_memset(&heap_table[MYTHREAD], 0, TABLE / THREADS * sizeof(double));
     count = B * THREADS;
     upc_barrier;
     theirs = parts[NEXT];

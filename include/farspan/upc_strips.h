@@ -11,17 +11,20 @@
 enum {
     FARSPAN_UPC_READS = 1,
     FARSPAN_UPC_WRITES = 2,
-    FARSPAN_UPC_IN_PLACE = 4,    /* a copy will not do */
-    FARSPAN_UPC_OPTIONAL = 8,    /* its view may be null; the loop then makes ordinary accesses */
-    FARSPAN_UPC_WATCHED = 16,    /* it needs no view, and is there to be compared with the others */
-    FARSPAN_UPC_PRIVATE = 32,    /* its base holds a machine address */
-    FARSPAN_UPC_UNCHANGED = 64,  /* no other window may write to it */
-    FARSPAN_UPC_WRITE_BACK = 128 /* a part of the window before it that every iteration writes */
+    FARSPAN_UPC_IN_PLACE = 4,   /* a copy will not do */
+    FARSPAN_UPC_OPTIONAL = 8,   /* its view may be null; the loop then makes ordinary accesses */
+    FARSPAN_UPC_WATCHED = 16,   /* it needs no view, and is there to be compared with the others */
+    FARSPAN_UPC_PRIVATE = 32,   /* its base holds a machine address */
+    FARSPAN_UPC_UNCHANGED = 64, /* no other window may write to it */
+    FARSPAN_UPC_WRITE_BACK = 128, /* a part of the window before it that every iteration writes */
+    FARSPAN_UPC_SOMETIMES = 256,  /* not every one does, so only what has changed is written back */
+    FARSPAN_UPC_GUESSED = 512     /* a table whose span is as far as the loop has reached so far */
 };
 
 enum {
     FARSPAN_UPC_MOST_WINDOWS = 48,
-    FARSPAN_UPC_LARGE_BLOCK = 512 /* a strip of a upc_forall stays within a block this large */
+    FARSPAN_UPC_LARGEST_CHANGE = 1024, /* bytes of an element that is written SOMETIMES */
+    FARSPAN_UPC_LARGE_BLOCK = 512      /* a strip of a upc_forall stays within a block this large */
 };
 
 /* What the translator knows of a window. */
@@ -34,13 +37,14 @@ struct farspan_upc_shape {
 };
 
 /* Iteration k stays within the `span` elements from base[first + k * stride]. A span of 0 stands
- * for anywhere on the base's thread. */
+ * for anywhere on the base's thread, or anywhere in a private base's object. */
 struct farspan_upc_window {
     farspan_upc_pointer base;
     long first, stride, span;
 };
 
-/* Iteration k finds those elements at `at + k * pitch`. */
+/* Iteration k finds those elements at `at + k * pitch`. A table that is GUESSED does not
+ * move, and `pitch` is the last index that the view has, or -1 if it has all. */
 struct farspan_upc_view {
     char *at;
     long pitch;
@@ -113,6 +117,34 @@ FARSPAN_UPC_INLINE long farspan_upc_trips_within(long trips, long first, long wi
     return farspan_upc_least(trips, stride > 0
                                         ? farspan_upc_trips(1, above - (unsigned long)width, stride)
                                         : farspan_upc_trips(1, below, -stride));
+}
+
+/* The same for a position that must stay with one thread. It is not negative. */
+FARSPAN_UPC_INLINE long farspan_upc_trips_on_one_thread(long trips, long position, long stride,
+                                                        long block)
+{
+    return trips == 0 || stride % (block * farspan_upc_threads()) == 0
+               ? trips
+               : farspan_upc_trips_within(trips, position % block, 0, stride, 0, block - 1);
+}
+
+FARSPAN_UPC_INLINE void farspan_upc_note_reach(unsigned long *reach, unsigned long index)
+{
+    if (__builtin_expect(index >= __atomic_load_n(reach, __ATOMIC_RELAXED), 0))
+        __atomic_store_n(reach, index + 1, __ATOMIC_RELAXED);
+}
+
+FARSPAN_UPC_INLINE long farspan_upc_guess_span(const unsigned long *reach, unsigned long most)
+{
+    const unsigned long span = __atomic_load_n(reach, __ATOMIC_RELAXED);
+    return span <= most ? (long)span : 0;
+}
+
+FARSPAN_UPC_INLINE farspan_upc_pointer farspan_upc_get_pointer(farspan_upc_pointer from)
+{
+    farspan_upc_pointer value;
+    farspan_upc_get(&value, from, sizeof value);
+    return value;
 }
 
 #endif

@@ -221,6 +221,137 @@ static void a_nested_function_may_come_after_the_loop(void)
 }
 #endif
 
+static int scale = 2;
+
+static int scaled(int i) { return scale * far[i]; }
+static unsigned char low_byte(int i) { return far[i]; }
+static int twice(int value) { return value + value; }
+static int next_after(int i) { i++; return far[i]; }
+static void replace(int i, int value) { far[i] = 0; far[i] += value; }
+
+static void an_accessor_means_what_a_call_does(void)
+{
+    int sum = 0, next = 0;
+    count_up(far);
+    for (int i = 0; i < 100; i++) {
+        const int scale = 5;
+        sum += scaled(i) + scale;
+    }
+    CHECK(sum == 2 * 4950 + 500);
+    for (int i = 0, scale = 3; i < 100; i++)
+        sum -= scaled(i) + scale;
+    CHECK(sum == 200);
+    for (int i = 0; i < 300; i++)
+        other[i] = low_byte(i + 0.5) + far[twice(next++)] + next_after(i);
+    CHECK(next == 300 && other[299] == 299 % 256 + 2 * 299 + 300);
+    for (int i = 0; i < N; i++)
+        replace(i, far[i] + 1);
+    CHECK(far[0] == 1 && far[N - 1] == N);
+}
+
+static void a_table_of_pointers_may_change(void)
+{
+    shared [] int *rows[2] = {far, far}, **volatile hidden = rows, **alias = hidden;
+    const volatile int width = N / 2;
+    const int n = width;
+    count_up(far);
+    count_up(other);
+    for (int i = 0; i < N; i++) {
+        rows[i / n][i % n] = -1;
+        if (i == 100)
+            alias[0] = alias[1] = other;
+    }
+    CHECK(far[100] == -1 && far[101] == 101 && other[n - 1] == -1 && other[n] == n);
+}
+
+static __attribute__((noinline)) int look_up(shared int *wide, shared [] int *deep, const int *keys)
+{
+    int sum = 0;
+    for (int i = 0; i < N; i++)
+        sum += wide[keys[i]] + deep[keys[i]];
+    return sum;
+}
+
+static void a_table_may_be_longer_than_it_was(void)
+{
+    int keys[N];
+    count_up(far);
+    for (int i = 0; i < N; i++)
+        cyclic[i] = i;
+    for (int round = 0; round < 8; round++) {
+        const int most = 10 + round / 2 * 200, least = round == 5 ? -1 : 0;
+        int sum = 0;
+        for (int i = 0; i < N; i++)
+            sum += 2 * (1 + (keys[i] = least + i % most));
+        CHECK(look_up(cyclic + 1, far + 1, keys) == sum);
+    }
+}
+
+static void headers_run_as_often_as_they_would(void)
+{
+    shared [] int *from = far, *to = other;
+    int i = 0, sum = 0, steps = 0;
+    count_up(far);
+    far[0] = 1;
+    far[600] = 0;
+    while ((*to++ = *from++))
+        continue;
+    CHECK(from == far + 601 && to == other + 601 && other[599] == 599 && other[600] == 0);
+    do
+        sum += far[i];
+    while (i++ < -1);
+    CHECK(sum == 1 && i == 1);
+    for (i = 1; i < N && far[i]; steps += far[i++] > 0)
+        sum += far[i];
+    CHECK(i == 600 && steps == 599 && sum == 1 + 599 * 300);
+}
+
+/* Only the last thread has a matrix, and only it has iterations that read one. */
+static void a_thread_without_iterations_reads_nothing(void)
+{
+    struct matrix whole = {N, far}, *volatile hidden = IS_LAST_THREAD ? &whole : NULL;
+    const struct matrix *matrix = hidden;
+    const int first = (THREADS - 1) * N, size = N + (matrix && !matrix->length);
+    int sum = 0, i;
+    upc_forall (i = first + N - 1; i >= first; i--; i / size)
+        sum += matrix->data[i - first] * 0 + 1;
+    CHECK(i == first - 1 && sum == (matrix ? N : 0));
+    for (i = -N; i < N; i++)
+        if (i % THREADS == MYTHREAD)
+            sum += (far + N / 2)[i / 2] * 0 + 1;
+    for (i = -N; i < N; i++)
+        sum -= i % THREADS == MYTHREAD;
+    CHECK(sum == (matrix ? N : 0));
+}
+
+/* All threads write at once, each its own elements or members of the same arrays. */
+static void conditional_writes_leave_the_rest_alone(void)
+{
+    static shared [] struct { short left, right; } pairs[N];
+    static shared [] int owners[N];
+    for (int i = 0; MYTHREAD == 0 && i < N; i++)
+        owners[i] = i / 3 % THREADS;
+    const int me = MYTHREAD, last = THREADS - 1;
+    for (int round = 1; round <= 20; round++) {
+        upc_barrier;
+        for (int i = 0; i < N; i++)
+            if (owners[i] == me)
+                other[i] = cyclic[i] = round + i;
+        for (int i = N - 1; i >= 0; i--) {
+            if (me == 0)
+                pairs[i].left = round;
+            if (me == last)
+                pairs[i].right = round;
+        }
+        upc_barrier;
+        int wrong = 0;
+        for (int i = 0; i < N; i++)
+            wrong += other[i] != round + i || cyclic[i] != round + i || pairs[i].left != round ||
+                     pairs[i].right != round;
+        CHECK(wrong == 0);
+    }
+}
+
 static void an_inner_counter_may_stand_still(void)
 {
     if (MYTHREAD == 0)
@@ -304,10 +435,17 @@ int main(void)
         only_the_bytes_that_are_written_change();
         variables_end_as_they_would();
         a_name_may_be_declared_again();
+        an_accessor_means_what_a_call_does();
+        a_table_of_pointers_may_change();
+        a_table_may_be_longer_than_it_was();
+        headers_run_as_often_as_they_would();
 #ifndef __clang__
         a_nested_function_may_come_after_the_loop();
 #endif
     }
+    upc_barrier;
+    a_thread_without_iterations_reads_nothing();
+    conditional_writes_leave_the_rest_alone();
     upc_barrier;
     a_spin_on_a_relaxed_read_ends();
     an_inner_counter_may_stand_still();

@@ -96,6 +96,8 @@ Test(habits, upcrun_counts_hosts_where_oshrun_counts_ranks)
     const char *said = assert_success(run("upcrun -n 4 -nodes 2 true"))->err;
     cr_assert(strstr(said, "4 ranks do not fit on 1 host at 2 each"), "%s", said);
     assert_one_error(run("upcrun -N 2 true"), "give their number with -n");
+    assert_prints("upcrun -n 2 -localhost -nobind-threads -nopolite-sync echo z", "z\nz\n");
+    assert_one_error(run("upcrun -n 1 -t echo z"), "-t is not supported");
 }
 
 Test(habits, a_crash_can_print_its_stack)

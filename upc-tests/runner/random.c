@@ -48,6 +48,14 @@ static const char *const indexes[] = {
     "i / 2",
     "i + (sum & 3)",
     "a->offset + i",
+    "i / width * 20 + i % width",
+    "(i + 3) / 32 * 64 + (i + 3) % 32",
+    "i % width",
+    "i > 100 ? i - 1 : 20",
+    "i == 50 ? 900 : i + 1",
+    "i + 1 >= end ? i + 1 - begin : i + 1",
+    "place_of(i, 1)",
+    "offset_in(a) + place_of(i, step)",
 };
 
 static const char *const inner_indexes[] = {"i + j",      "i * 5 + j",   "j", "i - j",
@@ -63,8 +71,10 @@ static const char *const places[] = {
     "p[$I]",
     "p[$I]",
     "q[$I]",
+    "q[buffer[i] % (100 + offset) / 2]",
+    "part[w1[i] / 3 % (200 + offset) / 2 + i]",
     "q[$I]",
-    "*(q + ($I))",
+    "(*(q + ($I)))",
     "part[$I]",
     "part[$I]",
     "parts[MYTHREAD][$I]",
@@ -87,10 +97,13 @@ static const char *const places[] = {
     "local[$I]",
     "buffer[$I]",
     "global_sum",
-    "*walker",
+    "(*walker)",
     "walker[1]",
     "((shared [] unsigned *)part)[$I]",
-    "*here",
+    "(*here)",
+    "parts[i / half][i % half]",
+    "known_parts[i / half][i % half + 1]",
+    "(*cell($I))",
 };
 
 static const char *const runs[] = {"p[i]",   "q[i]", "*walker", "local[i + 1]", "part[i + offset]",
@@ -113,6 +126,12 @@ static const char *const statements[] = {
     "{ records[i].b = sum; records[i].c = i; }",
     "{ p[2 * i] = i; p[2 * i + 1] = sum; }",
     "switch (i & 3) { case 0: $S break; default: $S }",
+    "if ($V & 3) p[i] = sum; else p[i] = 7;",
+    "if ($V & 1) few[i].b++; else few[i].a = sum;",
+    "if (sum & 1 && kept < 2000) local[kept++] = $V;",
+    "store($I, $V);",
+    "if ($V == 1234567) printf(\"%d\\n\", i);",
+    "exchange($I, $I);",
     "$L",
     "$L",
     "$X",
@@ -120,8 +139,19 @@ static const char *const statements[] = {
     "$E",
 };
 
-static const char *const values[] = {"$P",      "$P",           "$P + $P",         "(word)i",
-                                     "mix($P)", "3 * $P + sum", "(i & 1 ? $P : 5)"};
+static const char *const values[] = {"$P",
+                                     "$P",
+                                     "$P + $P",
+                                     "(word)i",
+                                     "mix($P)",
+                                     "3 * $P + sum",
+                                     "(i & 1 ? $P : 5)",
+                                     "fetch(part, $I)",
+                                     "fetch_or($I, sum)"};
+
+static const char *const tests[] = {
+    "w600[i] % 401", "*walker % 307",        "(sum += part[i]) % 499", "(p[i] = sum + i) % 601",
+    "scalar != 3",   "fetch(part, i) % 701", "i < global_end - 3"};
 
 static const char *const inner_loops[] = {
     "for (j = 0; j < ROW; j++) $S",
@@ -131,6 +161,7 @@ static const char *const inner_loops[] = {
     "for (j = 0; j < 6; j += 2) $S",
     "for (j = 0; j < step - 1; j++) $S",
     "for (j = 0; j < 6; j++) { $S if (sum % 5 == 0) break; }",
+    "for (j = 0; j < ROW && j < 300 - i; j++) $S",
 };
 
 static const char *const jumps[] = {"if (i == 200) break;", "if (i % 5 == 0) continue;",
@@ -150,7 +181,7 @@ static const char *const events[] = {
     "if (i % 64 == 0) { upc_lock(lock); $P += 2; upc_unlock(lock); }",
 };
 
-/* Each is followed by the rest of a body. */
+/* Each is followed by the rest of a body, and by what it has after an @. */
 static const char *const headers[] = {
     "for (i = begin; i < end; i++) {",
     "for (i = begin; i < end; i++, walker++) {",
@@ -169,6 +200,26 @@ static const char *const headers[] = {
     "upc_forall (i = begin; i <= end; i++; &rows[i][0]) {",
     "upc_forall (long i = begin; i < end; i++; &w3[i]) {",
     "upc_forall (i = begin; i < end; i++; &w600[i + offset]) {",
+    "i = begin; do { i++; @ while (i < end);",
+    "i = end; do { @ while (i-- > begin);",
+    "i = begin; do { walker++; @ while (++i < end && $T);",
+    "i = begin; do { i++; @ while (++walker < q + end - begin);",
+    "for (i = begin; i < end && $T; i++) {",
+    "for (i = begin; $T && i < end; i++, walker++, sum += q[i]) {",
+    "for (i = begin; i < end; sum += w40[i], i++) {",
+    "i = begin; while (i++ < end && *walker++ % 701) {",
+    "for (i = begin; 2 * i < 2 * end; i++) {",
+    "for (i = begin;; i++) { if (i >= end) break;",
+    "upc_forall (i = end; i >= begin; i--; &p[i]) {",
+    "upc_forall (i = end; i > begin; i--; i) {",
+    "upc_forall (i = begin; i < end; i += step; &p[i]) {",
+    "upc_forall (i = begin; i < end; i++; i / width) {",
+    "upc_forall (i = begin; i < end; i++; i * THREADS / end) {",
+    "upc_forall (i = begin; i < end; i++, walker++; walker) {",
+    "upc_forall (i = begin; i < end; i++; cell(i + 2)) {",
+    "for (i = begin; i < end; i++) if (MYTHREAD == i % THREADS) {",
+    "for (i = begin; i < end; i++) if (i / width == MYTHREAD) {",
+    "for (i = begin; i < end; i++) { if (upc_threadof(&p[i]) != MYTHREAD) continue;",
 };
 
 #define PICK(writer, list) ((list)[(size_t)rand_r(&(writer)->seed) % FSP_COUNT_OF(list)])
@@ -185,6 +236,8 @@ static const char *pattern_for(struct writer *writer, char kind)
         return PICK(writer, places);
     case 'R':
         return PICK(writer, runs);
+    case 'T':
+        return PICK(writer, tests);
     case 'V':
         return PICK(writer, values);
     case 'L':
@@ -200,7 +253,7 @@ static const char *pattern_for(struct writer *writer, char kind)
 
 static void expand(struct writer *writer, const char *pattern)
 {
-    for (; *pattern; pattern++) {
+    for (; *pattern && *pattern != '@'; pattern++) {
         if (*pattern != '$') {
             fputc(*pattern, writer->file);
             continue;
@@ -227,9 +280,12 @@ static void write_kernel(struct writer *writer, int number)
             "static word kernel%d(const struct arguments *a)\n{\n"
             "const int begin = a->begin, end = a->end, offset = a->offset, step = a->step;\n"
             "shared [%s] word *p = w%s + a->shifts[0], *q = w%s + a->shifts[1], *walker = q;\n"
-            "shared [] word *part = a->part;\nword *local = a->local, sum = 1;\nint i = 0, j = 0;\n"
-            "%s\n",
-            number, writer->block, writer->block, writer->block, PICK(writer, headers));
+            "shared [] word *part = a->part;\nword *local = a->local, sum = 1;\n"
+            "const int width = 5 + offset %% 90, half = 190 + offset %% 7;\n"
+            "int i = 0, j = 0, kept = 0;\n",
+            number, writer->block, writer->block, writer->block);
+    const char *header = PICK(writer, headers), *footer = strchr(header, '@');
+    expand(writer, header);
     const bool only_copies = rand_r(&writer->seed) % 6 == 0;
     if (only_copies)
         expand(writer, "$R = $R;");
@@ -237,7 +293,9 @@ static void write_kernel(struct writer *writer, int number)
         fputs("const int k = i + offset;\n__typeof__(p) here = &p[k];\n", writer->file);
     for (int count = 1 + rand_r(&writer->seed) % 2; count > 0 && !only_copies; count--)
         expand(writer, "$S\n");
-    fputs("}\nreturn sum + (word)(i + j + (walker - q));\n}\n", writer->file);
+    fputs("}", writer->file);
+    expand(writer, footer ? footer + 1 : "");
+    fputs("\nreturn sum + (word)(i + j + (walker - q));\n}\n", writer->file);
 }
 
 static void write_program(unsigned seed, int kernels)

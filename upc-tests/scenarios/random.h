@@ -42,7 +42,8 @@ shared uint64_t atomic_turn;
 shared word locked_turn;
 
 word buffer[LENGTH], global_sum;
-int global_end;
+int global_end, columns = 2;
+shared[] word *known_parts[2];
 static upc_lock_t *lock;
 static upc_atomicdomain_t *domain;
 static word state;
@@ -69,6 +70,48 @@ static int below(int limit)
 static __attribute__((noinline, unused)) word through_a_call(shared[40] word *place)
 {
     return (*place)++;
+}
+
+/* Accessors. */
+
+static inline int place_of(int row, int column)
+{
+    return row * columns + column;
+}
+
+static inline int offset_in(const struct arguments *arguments)
+{
+    return arguments->offset;
+}
+
+static inline shared[40] word *cell(int at)
+{
+    return &w40[at];
+}
+
+static inline word fetch(const shared[] word *from, long at)
+{
+    return from[at];
+}
+
+static inline word fetch_or(int at, unsigned char otherwise)
+{
+    if (at % 5 == 0)
+        return otherwise;
+    const word value = *cell(at);
+    return value + scalar;
+}
+
+static inline void store(int at, word value)
+{
+    w600[at] = value;
+}
+
+static inline void exchange(int one, int other)
+{
+    const word first = w0[one];
+    w0[one] = fetch(w0, other);
+    w0[other] = first;
 }
 
 #define FOR_EACH_ARRAY(visit)                                                             \
@@ -184,6 +227,9 @@ static int run_kernels(word (*const *kernels)(const struct arguments *), int cou
     lock = upc_all_lock_alloc();
     domain = upc_all_atomicdomain_alloc(UPC_UINT64, UPC_GET | UPC_SET | UPC_ADD, 0);
     parts[MYTHREAD] = upc_alloc(sizeof buffer);
+    upc_barrier;
+    known_parts[0] = parts[NEXT_THREAD];
+    known_parts[1] = w0;
     for (int pass = 0, passes = 1; pass < passes; pass++) {
         for (int i = 0; i < count; i++) {
             word hash = 0;

@@ -22,7 +22,6 @@ struct name {
     bool is_upc_keyword;
     struct symbol *symbol; /* what it means in the current scope */
     struct symbol *tag;
-    const struct symbol *newest;         /* in any scope */
     bool has_inline_body, keeps_linkage; /* of a function; see lower/inline.c */
     struct source_file *file;
     const struct token *doubted_at; /* in a declaration or statement that had an error */
@@ -49,7 +48,7 @@ struct token {
     const char *start; /* in the source */
     size_t length;
     struct source_file *file;
-    bool is_label;
+    bool is_label, is_declared;
     bool is_strict;     /* by #pragma upc */
     uint8_t pack;       /* by #pragma pack, or 0 */
     const char *openmp; /* the directive just before it, or null */
@@ -57,6 +56,8 @@ struct token {
     /* On the operator of a shared access in a loop. */
     const struct view *view; /* while the body is translated for a strip */
     bool has_own_strips;     /* that loop's strips move a view for it */
+    bool is_scattered;       /* its thread depends on data */
+    const char *shortcut;    /* on a binary operator, likewise: C for its value */
 };
 
 /* `end` is the token after the last. */

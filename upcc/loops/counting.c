@@ -75,9 +75,11 @@ static bool runs_once(const struct survey *survey, const struct expression *upda
 {
     const struct loop *loop = survey->loop;
     const struct flow *flow = flow_at(survey, update->at);
+    if (loop->condition && range_holds(loop->condition->range, update->at))
+        return !(flow->flags & FLOW_CONDITIONAL);
     if (!range_holds(loop->body, update->at))
-        return is_item_of(loop->step, update) || update == test_of(loop->condition, false).counter;
-    return !has_affinity(loop) && !flow->inner &&
+        return is_item_of(loop->step, update);
+    return !survey->owner && !flow->inner &&
            !(flow->flags & (FLOW_CONDITIONAL | FLOW_AFTER_CONTINUE));
 }
 
@@ -99,7 +101,6 @@ static void find_inductions(struct analysis *analysis)
     analysis->temporaries = NULL; /* they were followed without the inductions */
 }
 
-/* A strip does not evaluate the header, so it must do nothing but step inductions. */
 static bool only_steps(const struct analysis *analysis, const struct expression *clause)
 {
     if (!clause)
@@ -128,6 +129,17 @@ struct distance {
     const struct need *needs;
 };
 
+/* How far the counter is from its start in the strip, in the test that has just held. For a `do`,
+ * that is the test that comes next. */
+static const char *lead_of(const struct analysis *analysis, struct test test,
+                           const struct induction *induction)
+{
+    return fsp_format("%d * %s",
+                      analysis->survey->loop->tests_last +
+                          fsp_steps_before(analysis, induction, test.counter),
+                      fsp_sum_text(induction->step));
+}
+
 static struct distance between_integers(struct analysis *analysis, struct test test,
                                         const struct induction *induction)
 {
@@ -138,11 +150,9 @@ static struct distance between_integers(struct analysis *analysis, struct test t
         return (struct distance){0};
     const char *type =
         fsp_spell(test.bound ? fsp_common_type(own, fsp_promoted(value_type(test.bound))) : own);
-    const bool has_stepped =
-        test.counter->kind == EXPRESSION_STEP && test.counter->at != test.counter->range.begin;
     return (struct distance){
-        fsp_format("(%s)(%s)(%s - %s)", type, fsp_spell(own), induction->start->prerequisite->name,
-                   has_stepped ? fsp_sum_text(induction->step) : "0"),
+        fsp_format("(%s)(%s)((unsigned long)%s + %s)", type, fsp_spell(own),
+                   induction->start->prerequisite->name, lead_of(analysis, test, induction)),
         fsp_format("(%s)%s", type, bound ? bound->prerequisite->name : "0"),
         fsp_join_needs(bound, fsp_value_of_induction(analysis, induction, 0)->needs)};
 }
@@ -151,8 +161,8 @@ static struct distance between_pointers(struct analysis *analysis, struct test t
                                         const struct induction *induction)
 {
     const struct type *own = test.name->type, *other = test.bound ? value_type(test.bound) : NULL;
-    if (!other || other->kind != TYPE_POINTER || test.counter != test.name ||
-        own->base->kind == TYPE_ARRAY || fsp_size_of(own->base) <= 0 ||
+    if (!other || other->kind != TYPE_POINTER || own->base->kind == TYPE_ARRAY ||
+        fsp_size_of(own->base) <= 0 ||
         !fsp_compatible(fsp_unqualified(own->base), fsp_unqualified(other->base)) ||
         qualifiers_of(own->base).block != qualifiers_of(other->base).block)
         return (struct distance){0};
@@ -168,7 +178,7 @@ static struct distance between_pointers(struct analysis *analysis, struct test t
         fsp_join_needs(bound, induction->start));
     const char *count = analysis->preamble.count, *name = distance->prerequisite->name;
     return (struct distance){
-        "0L", name,
+        fsp_format("(%s)", lead_of(analysis, test, induction)), name,
         fsp_add_statement(&analysis->preamble,
                           fsp_format("if (!farspan_upc_equal(farspan_upc_add(%s, %s, %s), %s)) "
                                      "%s = 0;",
@@ -196,25 +206,68 @@ static const char *trips_for(struct analysis *analysis, struct test test)
     const char *low = direction > 0 ? distance.counter : distance.bound;
     const char *high = direction > 0 ? distance.bound : distance.counter;
     const bool includes_bound = fsp_is_among(test.sign, "<= >=");
-    return fsp_format("farspan_upc_trips(%s %s %s, (unsigned long)%s - (unsigned long)%s - %d, "
-                      "%d * %s)",
-                      low, includes_bound ? "<=" : "<", high, high, low, !includes_bound, direction,
-                      fsp_sum_text(induction->step));
+    return fsp_format(
+        "%d + farspan_upc_trips(%s %s %s, (unsigned long)%s - (unsigned long)%s - %d, "
+        "%d * %s)",
+        analysis->survey->loop->tests_last, low, includes_bound ? "<=" : "<", high, high, low,
+        !includes_bound, direction, fsp_sum_text(induction->step));
+}
+
+/* Marks what a strip must evaluate of the header, if it cannot simply step the inductions. */
+static const char *count_conjuncts(struct analysis *analysis)
+{
+    const struct survey *survey = analysis->survey;
+    const struct conjunct *kept = NULL;
+    const char *least = "1L << 32";
+    for (const struct conjunct *each = fsp_conjuncts_of(survey->loop->condition); each;
+         each = each->next) {
+        const struct expression *test = each->expression;
+        const char *trips = trips_for(analysis, test_of(test, false));
+        if (trips || (trips = trips_for(analysis, test_of(test, true)))) {
+            least = fsp_format("farspan_upc_least(%s, %s)", least, trips);
+            analysis->is_counted = true;
+        } else if (!is_integer_constant(test) || test->value == 0) {
+            analysis->has_test = true;
+        }
+        if (!trips || !fsp_is_idle(test))
+            kept = NEW(struct conjunct, test, kept);
+    }
+    analysis->runs_header = analysis->has_test || !only_steps(analysis, survey->loop->step);
+    for (; kept && analysis->runs_header; kept = kept->next)
+        fsp_mark_flows(survey, kept->expression->range, FLOW_IN_STRIP);
+    if (analysis->runs_header && survey->loop->step)
+        fsp_mark_flows(survey, survey->loop->step->range, FLOW_IN_STRIP);
+    return least;
 }
 
 const char *fsp_count_trips(struct analysis *analysis)
 {
-    const struct loop *loop = analysis->survey->loop;
-    find_inductions(analysis);
-    if (!only_steps(analysis, loop->step))
+    const struct survey *survey = analysis->survey;
+    const struct loop *loop = survey->loop;
+    if (fsp_range_has((struct range){survey->range.begin, loop->body.begin}, "{") ||
+        fsp_range_has((struct range){loop->body.end, loop->end}, "{"))
         return NULL;
+    find_inductions(analysis);
+    const char *trips = count_conjuncts(analysis);
+    if (analysis->runs_header)
+        return survey->owner ? NULL : trips;
     for (const struct induction *each = analysis->inductions; each; each = each->next)
         if (!range_holds(loop->body, each->update->at)) {
             fsp_require(each->start);
             fsp_require(each->step->needs);
         }
-    const char *trips = trips_for(analysis, test_of(loop->condition, false));
-    return trips ? trips : trips_for(analysis, test_of(loop->condition, true));
+    return trips;
+}
+
+const char *fsp_stepped(const struct induction *induction, const char *from, const char *times)
+{
+    const struct type *type = fsp_unqualified(induction->name->type);
+    const char *name = induction->name->at->text;
+    const char *amount = fsp_format("%s * %s", times, fsp_sum_text(induction->step));
+    if (is_pointer_to_shared(type))
+        return fsp_format("%s = farspan_upc_add(%s, %s%s, %s)", name, from ? from : name, amount,
+                          fsp_times_elements(type->base), fsp_layout_arguments(type->base));
+    return fsp_format("%s += (%s)(%s)", name, type->base ? "long" : fsp_spell(type), amount);
 }
 
 /* What a `for` sets its counter to, or null. */
@@ -230,16 +283,31 @@ static const struct expression *start_of(const struct survey *survey, const stru
                : NULL;
 }
 
-/* A strip names the counter in accesses that did not. */
-static bool is_shadowed(const struct symbol *counter, const struct loop *loop)
+/* In `j < start + B && j < n`, strips take only the iterations in which the second part holds. */
+static const struct sum *passing_others(struct analysis *analysis, const struct loop *loop,
+                                        struct test test, const struct sum *counter)
 {
-    for (const struct symbol *each = counter->name->newest; each && each->token > loop->keyword;
-         each = each->namesake)
-        if (range_holds(loop->body, each->token))
-            return true;
-    return false;
+    for (const struct conjunct *each = fsp_conjuncts_of(loop->condition); each && counter;
+         each = each->next) {
+        const struct test other = test_of(each->expression, false);
+        if (range_holds(each->expression->range, test.name->at))
+            continue;
+        if (!other.name || other.counter != other.name || other.name->symbol != test.name->symbol ||
+            *other.sign != '<')
+            return NULL;
+        const struct sum *room =
+            fsp_within(&analysis->preamble, fsp_minus(fsp_value_of(analysis, other.bound), counter),
+                       other.sign[1] ? "0" : "1", "1L << 62");
+        if (!room || fsp_has_terms(room, VARIABLE_COMPUTED | VARIABLE_EFFECT))
+            return NULL;
+        counter =
+            fsp_within(&analysis->preamble, fsp_needing(counter, room->needs), "0", "1L << 61");
+        fsp_note_shortcut(analysis, each->expression, fsp_needing(fsp_constant(1), counter->needs));
+    }
+    return counter;
 }
 
+/* A strip names the counter in accesses that did not, so no other variable may hide it. */
 static void bound_inner_loop(struct analysis *analysis, struct inner_loop *inner, struct test test)
 {
     struct preamble *preamble = &analysis->preamble;
@@ -247,7 +315,7 @@ static void bound_inner_loop(struct analysis *analysis, struct inner_loop *inner
     const struct expression *update = NULL;
     const struct need *needs = NULL;
     if (!test.name || test.counter != test.name || test.name->type->kind != TYPE_INTEGER ||
-        is_shadowed(test.name->symbol, loop) || !test.bound ||
+        fsp_declares(loop->body, test.name->symbol->name) || !test.bound ||
         !fsp_changes_only_by_name(preamble, test.name, &needs) ||
         fsp_count_stores(analysis->survey, test.name->symbol,
                          (struct range){loop->start.end, loop->end}, &update) != 1 ||
@@ -278,21 +346,25 @@ static void bound_inner_loop(struct analysis *analysis, struct inner_loop *inner
         NEW(struct variable, .kind = VARIABLE_COUNTER, .loop = inner,
             .text = fsp_format("((long)%s - %s)", test.name->at->text, fsp_sum_text(low)),
             .extent = fsp_sum_text(inner->extent));
-    inner->counter = fsp_plus(low, fsp_variable(variable, inner->extent->needs));
+    inner->counter = passing_others(analysis, loop, test,
+                                    fsp_plus(low, fsp_variable(variable, inner->extent->needs)));
+    if (!inner->counter)
+        return;
     inner->symbol = test.name->symbol;
     inner->has_unit_step = labs(step) == 1;
-    fsp_require(inner->extent->needs);
+    fsp_require(inner->counter->needs);
 }
 
 void fsp_bound_inner_loops(struct analysis *analysis)
 {
     for (struct inner_loop *inner = analysis->survey->inner_loops; inner; inner = inner->next) {
         const struct loop *loop = inner->loop;
-        if (!loop->condition || has_affinity(loop) || (inner->outer && !inner->outer->counter))
+        if (has_affinity(loop) || loop->guard || (inner->outer && !inner->outer->counter))
             continue;
-        bound_inner_loop(analysis, inner, test_of(loop->condition, false));
-        if (!inner->counter)
-            bound_inner_loop(analysis, inner, test_of(loop->condition, true));
+        for (const struct conjunct *each = fsp_conjuncts_of(loop->condition); each;
+             each = each->next)
+            for (int is_reversed = 0; is_reversed < 2 && !inner->counter; is_reversed++)
+                bound_inner_loop(analysis, inner, test_of(each->expression, is_reversed));
     }
 }
 
@@ -316,6 +388,8 @@ bool fsp_ends_by_itself(const struct survey *survey, const struct loop *loop)
 
 bool fsp_is_short(const struct loop *loop, long most)
 {
+    if (!loop->condition)
+        return false;
     const struct test test = test_of(loop->condition, false);
     const struct expression *first = loop->first ? bare(loop->first) : NULL;
     if (!test.name || !test.bound || !is_integer_constant(test.bound))

@@ -85,7 +85,7 @@ static bool may_escape(const struct symbol *variable)
 {
     bool is_within_reach = false;
     for (struct token *token = fsp_context.body.begin; token < fsp_context.body.end; token++) {
-        if (token <= variable->token)
+        if (range_holds(fsp_context.body, variable->token) && token <= variable->token)
             continue;
         is_within_reach |= fsp_follows_directive(token) || starts_nested_function(token) ||
                            ((fsp_token_is(token, "_Generic") ||
@@ -209,7 +209,22 @@ bool fsp_is_simple_call(const struct expression *call)
             fsp_is_among(function->name->text, "abs labs llabs rand random drand48 lrand48"));
 }
 
-static bool has_simple_statements(struct range definition)
+/* A pointer to anything but a string or a stream may be for %n. */
+bool fsp_is_report(const struct expression *call)
+{
+    const struct symbol *function = bare(call->left)->symbol;
+    for (const struct expression *each = call->arguments; each; each = each->next) {
+        const struct type *type = value_type(each);
+        if (type->kind == TYPE_POINTER && !type->base->record &&
+            !fsp_compatible(fsp_unqualified(type->base), &fsp_char))
+            return false;
+    }
+    return function && function->type->kind == TYPE_FUNCTION && function->token->file->is_system &&
+           fsp_is_among(function->name->text, "printf fprintf puts fputs putchar fflush perror "
+                                              "abort exit upc_global_exit __assert_fail");
+}
+
+bool fsp_has_simple_statements(struct range definition)
 {
     for (const struct token *token = definition.begin; token < definition.end; token++)
         if (fsp_token_is(token, "for while upc_forall goto asm upc_barrier upc_notify upc_wait "
@@ -223,7 +238,7 @@ static bool has_simple_statements(struct range definition)
 
 bool fsp_is_simple_function(struct range definition, const struct expression *oldest)
 {
-    if (!has_simple_statements(definition))
+    if (!fsp_has_simple_statements(definition))
         return false;
     for (const struct expression *each = fsp_newest_expression(); each != oldest;
          each = each->older)

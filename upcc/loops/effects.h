@@ -38,7 +38,13 @@ bool fsp_is_ordered(const struct expression *lvalue);
 /* Whether a call returns soon, and uses nothing that a pointer-to-shared can reach. */
 bool fsp_is_simple_call(const struct expression *call);
 
-/* The same, for the definition of a function that has just been parsed. */
+/* Whether a call only prints or ends the program, as a failed `assert` does. */
+bool fsp_is_report(const struct expression *call);
+
+/* Like fsp_is_simple_call, for the definition of a function that has just been parsed. */
 bool fsp_is_simple_function(struct range definition, const struct expression *oldest);
+
+/* Whether a function's definition neither loops nor synchronizes, and is the one that calls get. */
+bool fsp_has_simple_statements(struct range definition);
 
 bool fsp_same_tokens(const struct expression *one, const struct expression *other);

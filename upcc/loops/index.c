@@ -7,6 +7,8 @@
 
 #include "upcc/arena.h"
 #include "upcc/dialect.h"
+#include "upcc/loops/pieces.h"
+#include "upcc/lower/lower.h"
 #include "upcc/sema/layout.h"
 #include "upcc/sema/spell.h"
 
@@ -14,12 +16,14 @@ enum {
     DEEPEST = 64,
     LARGEST_TABLE = 1024, /* a smaller modulus picks from a table; a larger one closes a ring */
     WIDEST_RING_STEP = 16,
+    SHORTEST_ROW = 32, /* for which `i / n` and `i % n` are followed */
 };
 
 /* What has been worked out for a variable's definition. */
 struct temporary {
     const struct expression *definition;
     struct address value; /* an integer has no base */
+    bool is_for_private;
     struct temporary *next;
 };
 
@@ -73,14 +77,25 @@ const struct sum *fsp_value_of_induction(struct analysis *analysis,
                : sum;
 }
 
-/* How often this iteration has changed an induction, once `use` has its value. */
-static int steps_before(const struct analysis *analysis, const struct induction *induction,
-                        const struct expression *use)
+static bool comes_after(const struct loop *loop, const struct expression *use,
+                        const struct expression *update)
 {
-    const struct expression *update = induction->update;
+    const bool is_stepped_first = loop->step && range_holds(loop->step->range, update->at);
     if (use == update)
         return update->at == update->range.begin;
-    return range_holds(analysis->survey->loop->body, update->at) && use->at >= update->range.end;
+    if (loop->step && is_stepped_first != range_holds(loop->step->range, use->at))
+        return is_stepped_first;
+    return use->at >= update->range.end;
+}
+
+int fsp_steps_before(const struct analysis *analysis, const struct induction *induction,
+                     const struct expression *use)
+{
+    const struct loop *loop = analysis->survey->loop;
+    const bool is_in_body = range_holds(loop->body, use->at);
+    return is_in_body == range_holds(loop->body, induction->update->at)
+               ? comes_after(loop, use, induction->update) - !is_in_body
+               : 0;
 }
 
 static const struct sum *effect_of(const struct expression *update)
@@ -111,7 +126,8 @@ definition_of(struct analysis *analysis, const struct expression *name, const st
         value = name->symbol->initializer;
     else if (stores == 1 && fsp_token_is(store->at, "=") && bare(store->left)->symbol)
         value = store->right;
-    if (!value || name->at < value->range.end || !range_holds(survey->loop->body, value->at))
+    if (!value || name->at < value->range.end || !range_holds(survey->loop->body, value->at) ||
+        !range_holds(survey->loop->body, name->at))
         return NULL;
     const struct flow *flow = flow_at(survey, value->range.begin - 1);
     if (stores == 0)
@@ -138,7 +154,8 @@ static struct address follow_definition(struct analysis *analysis, const struct 
     const struct need *needs = NULL;
     const struct expression *definition = definition_of(analysis, name, &needs);
     struct temporary *known = analysis->temporaries;
-    while (known && known->definition != definition)
+    while (known &&
+           (known->definition != definition || known->is_for_private != analysis->is_for_private))
         known = known->next;
     if (!known) {
         struct address value = {0};
@@ -150,8 +167,8 @@ static struct address follow_definition(struct analysis *analysis, const struct 
             value = (struct address){0};
         else /* the effects stay in the definition */
             value.index = fsp_terms_of(value.index, ~(unsigned)VARIABLE_EFFECT);
-        analysis->temporaries = known =
-            NEW(struct temporary, definition, value, analysis->temporaries);
+        analysis->temporaries = known = NEW(struct temporary, definition, value,
+                                            analysis->is_for_private, analysis->temporaries);
     }
     return (struct address){known->value.base, fsp_needing(known->value.index, needs)};
 }
@@ -164,47 +181,106 @@ static const struct sum *value_of_name(struct analysis *analysis, const struct e
             return inner->counter;
     const struct induction *induction = induction_of(analysis, name);
     if (induction)
-        return fsp_value_of_induction(analysis, induction, steps_before(analysis, induction, name));
+        return fsp_value_of_induction(analysis, induction,
+                                      fsp_steps_before(analysis, induction, name));
     return is_word(name->type) ? follow_definition(analysis, name).index : NULL;
 }
 
-/* (i + 1) % n goes on evenly until it comes round. */
-static const struct sum *ring_position(struct analysis *analysis,
-                                       const struct expression *remainder,
-                                       const struct sum *modulus)
+void fsp_note_shortcut(struct analysis *analysis, const struct expression *operation,
+                       const struct sum *value)
 {
-    struct preamble *preamble = &analysis->preamble;
-    const struct sum *dividend = fsp_value_as(analysis, remainder->type, remainder->left);
-    long size, step;
-    if (!dividend || !fsp_has_terms(dividend, VARIABLE_TRIP) ||
-        fsp_has_terms(dividend, VARIABLE_INNER | VARIABLE_EFFECT) ||
-        (fsp_is_multiple(modulus, "", &size) && size <= LARGEST_TABLE) ||
-        !fsp_is_multiple(fsp_stride_of(dividend), "", &step) || labs(step) > WIDEST_RING_STEP ||
-        bare(remainder->right)->kind == EXPRESSION_THREADS ||
-        (bare(remainder->left)->symbol && !fsp_is_multiple(modulus, "", &size)))
-        return NULL;
-    dividend = fsp_within(preamble, dividend, "0", "1L << 62");
-    const struct sum *start = fsp_declared(
-        fsp_add_integer(preamble,
-                        fsp_format("%s %% %s", fsp_sum_text(fsp_terms_of(dividend, VARIABLE_NONE)),
-                                   fsp_sum_text(modulus)),
-                        fsp_join_needs(dividend->needs, modulus->needs)));
-    return fsp_within(preamble, fsp_plus(start, fsp_terms_of(dividend, VARIABLE_TRIP)), "0",
-                      fsp_format("%s - 1", fsp_sum_text(modulus)));
+    if (value)
+        analysis->shortcuts = NEW(
+            struct shortcut, operation->at,
+            fsp_format("((%s)%s)", fsp_spell(fsp_promoted(operation->type)), fsp_sum_text(value)),
+            value->needs, analysis->shortcuts);
 }
 
-static const struct sum *value_of_remainder(struct analysis *analysis,
-                                            const struct expression *remainder)
+/* Whether the loop splits one number into a row and a column. */
+static bool has_both_parts(const struct analysis *analysis, const struct expression *division)
 {
-    const struct sum *modulus = fsp_value_as(analysis, remainder->type, remainder->right);
-    if (!fsp_is_fixed(modulus))
+    for (const struct expression *each = fsp_newest_expression();
+         each != analysis->survey->loop->beginning.expression; each = each->older)
+        if (each->kind == EXPRESSION_BINARY && fsp_token_is(each->at, "/ %") &&
+            *each->at->text != *division->at->text && fsp_same_tokens(each->left, division->left) &&
+            fsp_same_tokens(each->right, division->right))
+            return true;
+    return false;
+}
+
+/* Whether its pieces are likely to be long, as those of (i + 1) % n are. */
+static bool seldom_comes_round(const struct analysis *analysis, const struct expression *division,
+                               const struct sum *dividend, const struct sum *divisor)
+{
+    long size, step;
+    if (!fsp_is_even(dividend) || !fsp_is_multiple(fsp_stride_of(dividend), "", &step) ||
+        step == 0 || labs(step) > WIDEST_RING_STEP ||
+        bare(division->right)->kind == EXPRESSION_THREADS)
+        return false;
+    const bool is_known = fsp_is_multiple(divisor, "", &size);
+    if (!analysis->is_for_private && has_both_parts(analysis, division))
+        return !is_known || size >= SHORTEST_ROW * labs(step);
+    return fsp_token_is(division->at, "%") &&
+           (is_known ? size > LARGEST_TABLE : !bare(division->left)->symbol);
+}
+
+static const struct sum *value_of_division(struct analysis *analysis,
+                                           const struct expression *division)
+{
+    const bool is_remainder = fsp_token_is(division->at, "%");
+    const struct sum *divisor = fsp_value_as(analysis, division->type, division->right);
+    if (!fsp_is_fixed(divisor))
         return NULL;
-    modulus = fsp_within(&analysis->preamble, modulus, "1", "1L << 40");
-    const struct sum *position = ring_position(analysis, remainder, modulus);
-    const struct sum *most = fsp_minus(modulus, fsp_constant(1));
-    const struct sum *low = fsp_times(most, fsp_constant(remainder->type->is_unsigned ? 0 : -1));
+    divisor = fsp_within(&analysis->preamble, divisor, "1", "1L << 40");
+    const struct sum *dividend = fsp_value_as(analysis, division->type, division->left);
+    if (seldom_comes_round(analysis, division, dividend, divisor)) {
+        const struct division parts = fsp_divide(&analysis->preamble, dividend, divisor);
+        analysis->has_pieces = true;
+        const struct sum *value = is_remainder ? parts.remainder : parts.quotient;
+        fsp_note_shortcut(analysis, division, value);
+        return value;
+    }
+    const struct sum *most = fsp_minus(divisor, fsp_constant(1)), *low = fsp_constant(0);
+    if (!division->type->is_unsigned && fsp_is_even(dividend))
+        low = fsp_needing(low, fsp_within(&analysis->preamble, dividend, "0", "1L << 62")->needs);
+    else if (!division->type->is_unsigned)
+        low = fsp_minus(low, most);
     const struct sum *extent = fsp_minus(most, low);
-    return position || !extent ? position : computed(remainder, low, extent, false);
+    return is_remainder && extent ? computed(division, low, extent, false) : NULL;
+}
+
+/* An operand of a comparison, while it is far enough from its type's limits to be subtracted. */
+static const struct sum *compared(struct analysis *analysis, const struct type *type,
+                                  const struct expression *operand)
+{
+    const struct sum *sum = fsp_value_as(analysis, type, operand);
+    return type->size < fsp_long.size
+               ? sum
+               : fsp_within(&analysis->preamble, sum, type->is_unsigned ? "0" : "-(1L << 61)",
+                            "1L << 61");
+}
+
+/* i > 0 ? i - 1 : 0 */
+static const struct sum *value_of_choice(struct analysis *analysis, const struct expression *choice)
+{
+    const struct expression *test = bare(choice->condition);
+    const bool compares =
+        test->kind == EXPRESSION_BINARY && fsp_token_is(test->at, "< <= > >= == !=");
+    const struct expression *left = compares ? test->left : test;
+    if (analysis->is_for_private || !choice->left || !fsp_is_idle(choice) ||
+        left->type->kind != TYPE_INTEGER || (compares && test->right->type->kind != TYPE_INTEGER))
+        return NULL;
+    const struct type *type =
+        fsp_common_type(value_type(left), compares ? value_type(test->right) : &fsp_int);
+    const struct sum *difference =
+        fsp_minus(compared(analysis, type, left),
+                  compares ? compared(analysis, type, test->right) : fsp_constant(0));
+    const struct sum *yes = fsp_value_as(analysis, choice->type, choice->left);
+    const struct sum *no = fsp_value_as(analysis, choice->type, choice->right);
+    const struct sum *sum =
+        fsp_choose(&analysis->preamble, difference, compares ? test->at->text : "!=", yes, no);
+    analysis->has_pieces |= sum != NULL;
+    return sum;
 }
 
 static const struct sum *value_of_mask(const struct expression *masked)
@@ -260,13 +336,15 @@ static const struct sum *value_of_other(struct analysis *analysis, const struct 
     else if (value->kind == EXPRESSION_CAST)
         sum = fsp_value_as(analysis, value->type, value->left);
     else if (induction)
-        sum = fsp_plus(
-            fsp_value_of_induction(analysis, induction, steps_before(analysis, induction, value)),
-            effect_of(value));
+        sum = fsp_plus(fsp_value_of_induction(analysis, induction,
+                                              fsp_steps_before(analysis, induction, value)),
+                       effect_of(value));
     if (sum || (sum = fsp_declared(fsp_invariant_value(&analysis->preamble, value))))
         return sum;
-    if (value->kind == EXPRESSION_BINARY && fsp_token_is(value->at, "%"))
-        return value_of_remainder(analysis, value);
+    if (value->kind == EXPRESSION_BINARY && fsp_token_is(value->at, "/ %"))
+        return value_of_division(analysis, value);
+    if (value->kind == EXPRESSION_CONDITIONAL)
+        return value_of_choice(analysis, value);
     if (value->kind == EXPRESSION_BINARY && fsp_token_is(value->at, "&"))
         return value_of_mask(value);
     return value->type->is_unsigned && value->type->size == 1
@@ -364,7 +442,7 @@ static struct address pointer_of_induction(struct analysis *analysis,
                                            const struct expression *use)
 {
     const struct sum *index =
-        fsp_times(advance_of(analysis, induction, steps_before(analysis, induction, use)),
+        fsp_times(advance_of(analysis, induction, fsp_steps_before(analysis, induction, use)),
                   row_length(analysis, induction->name));
     if (use == induction->update)
         index = fsp_plus(index, effect_of(use));
@@ -389,6 +467,26 @@ static struct address changing_pointer(struct analysis *analysis, const struct e
     }
 }
 
+/* parts[i / n], whose subscript stays the same within a strip. */
+static struct address pointer_from_table(struct analysis *analysis, const struct expression *entry)
+{
+    const struct address place =
+        entry->kind == EXPRESSION_SUBSCRIPT && is_pointer_to_shared(entry->type)
+            ? fsp_address_of(analysis, entry)
+            : (struct address){0};
+    if (!place.base || !fsp_is_fixed(place.index))
+        return (struct address){0};
+    const char *table = place.base->prerequisite->name, *index = fsp_sum_text(place.index);
+    const char *text =
+        is_shared(entry->type)
+            ? fsp_format("farspan_upc_get_pointer(farspan_upc_add(%s, %s, %s))", table, index,
+                         fsp_layout_arguments(entry->type))
+            : fsp_format("((const farspan_upc_packed_pointer *)%s.address)[%s]", table, index);
+    const struct need *needs = fsp_join_needs(place.base, place.index->needs);
+    const struct need *base = fsp_steady_pointer(&analysis->preamble, entry, text, &needs);
+    return (struct address){base, base ? fsp_needing(fsp_constant(0), needs) : NULL};
+}
+
 struct address fsp_pointer_of(struct analysis *analysis, const struct expression *pointer)
 {
     pointer = bare(pointer);
@@ -402,7 +500,12 @@ struct address fsp_pointer_of(struct analysis *analysis, const struct expression
     if (pointer->type->kind == TYPE_ARRAY || (address.base && fsp_is_bounded(address.index)))
         return address;
     const struct need *base = fsp_invariant_value(&analysis->preamble, pointer);
-    return base ? (struct address){base, fsp_constant(0)} : address;
+    if (base)
+        return (struct address){base, fsp_constant(0)};
+    analysis->depth++;
+    address = address.base ? address : pointer_from_table(analysis, pointer);
+    analysis->depth--;
+    return address;
 }
 
 struct address fsp_address_of(struct analysis *analysis, const struct expression *lvalue)

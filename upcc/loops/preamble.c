@@ -1,6 +1,8 @@
 /* Decides what is invariant: the loop cannot change it, and evaluating it early cannot fault. */
 #include "upcc/loops/preamble.h"
 
+#include <string.h>
+
 #include "upcc/arena.h"
 #include "upcc/lower/edit.h"
 #include "upcc/lower/lower.h"
@@ -41,32 +43,44 @@ static const struct need *declare(struct preamble *preamble, const char *type, c
                                   const char *otherwise, const struct need *needs)
 {
     const char *name = fsp_fresh_name("fixed");
-    if (needs)
-        text = fsp_format("%s ? %s : %s", preamble->count, text, otherwise);
+    const char *value = needs ? fsp_format("%s ? %s : %s", preamble->count, text, otherwise) : text;
     const struct need *need =
-        fsp_add_statement(preamble, fsp_format("const %s %s = %s;", type, name, text), needs);
+        fsp_add_statement(preamble, fsp_format("const %s %s = %s;", type, name, value), needs);
     need->prerequisite->name = name;
+    return need;
+}
+
+/* Equal values get one name, so that the sums that have them can be compared. */
+static const struct need *declare_once(struct preamble *preamble, const char *type,
+                                       const char *text, const char *otherwise,
+                                       const struct need *needs)
+{
+    for (struct prerequisite *each = preamble->first; each; each = each->next)
+        if (each->text && strcmp(each->text, text) == 0)
+            return NEW(struct need, each, needs);
+    const struct need *need = declare(preamble, type, text, otherwise, needs);
+    need->prerequisite->text = text;
     return need;
 }
 
 const struct need *fsp_add_integer(struct preamble *preamble, const char *text,
                                    const struct need *needs)
 {
-    return declare(preamble, "long", fsp_format("(long)(%s)", text), "0", needs);
+    return declare_once(preamble, "long", fsp_format("(long)(%s)", text), "0", needs);
 }
 
 static const struct need *premise_for(struct preamble *preamble, const struct expression *lvalue,
-                                      const struct need *needs)
+                                      bool moves, const struct need *needs)
 {
-    for (struct prerequisite *each = preamble->first; each; each = each->next)
-        if (each->premise && fsp_same_tokens(each->premise, lvalue))
+    for (struct prerequisite *each = preamble->first; each && !moves; each = each->next)
+        if (each->premise && !each->premise_moves && fsp_same_tokens(each->premise, lvalue))
             return NEW(struct need, .prerequisite = each);
-    return append(preamble,
-                  NEW(struct prerequisite, .statement = "", .premise = lvalue, .needs = needs));
+    return append(preamble, NEW(struct prerequisite, .statement = "", .premise = lvalue,
+                                .premise_moves = moves, .needs = needs));
 }
 
 /* Whether an integer or a pointer stays as it is, apart from stores that name its variable. */
-static bool is_left_alone(struct preamble *preamble, const struct expression *lvalue,
+static bool is_left_alone(struct preamble *preamble, const struct expression *lvalue, bool moves,
                           const struct need **needs)
 {
     const struct survey *survey = preamble->survey;
@@ -82,14 +96,14 @@ static bool is_left_alone(struct preamble *preamble, const struct expression *lv
             fsp_may_change(use->lvalue, lvalue) &&
             (!preamble->takes_premises || fsp_same_tokens(use->lvalue, lvalue)))
             return false;
-    *needs = fsp_join_needs(premise_for(preamble, lvalue, *needs), *needs);
+    *needs = fsp_join_needs(premise_for(preamble, lvalue, moves, *needs), *needs);
     return true;
 }
 
 bool fsp_changes_only_by_name(struct preamble *preamble, const struct expression *name,
                               const struct need **needs)
 {
-    return !is_shared(name->type) && is_left_alone(preamble, name, needs);
+    return !is_shared(name->type) && is_left_alone(preamble, name, false, needs);
 }
 
 static bool is_stored_by_name(const struct survey *survey, const struct expression *lvalue)
@@ -177,7 +191,7 @@ static bool is_invariant(struct preamble *preamble, const struct expression *val
     if (value->is_lvalue)
         return !is_bit_field(value) && has_invariant_address(preamble, value, needs) &&
                (cannot_fault(value) || is_read_anyway(survey, value)) &&
-               !is_stored_by_name(survey, value) && is_left_alone(preamble, value, needs);
+               !is_stored_by_name(survey, value) && is_left_alone(preamble, value, false, needs);
     switch (value->kind) {
     case EXPRESSION_THREADS:
     case EXPRESSION_MYTHREAD:
@@ -221,7 +235,7 @@ static const struct need *evaluate(struct preamble *preamble, const struct expre
         text = fsp_format("farspan_upc_at((unsigned long)%s%s, 0)", is_address ? "&" : "", text);
     const struct need *need =
         !is_address && source->type->kind == TYPE_INTEGER
-            ? fsp_add_integer(preamble, text, needs)
+            ? declare(preamble, "long", fsp_format("(long)%s", text), "0", needs)
             : declare(preamble, POINTER_TO_SHARED, text, "farspan_upc_at(0, 0)", needs);
     need->prerequisite->source = source;
     need->prerequisite->is_address = is_address;
@@ -260,6 +274,17 @@ const struct need *fsp_starting_value(struct preamble *preamble, const struct ex
     return need;
 }
 
+const struct need *fsp_steady_pointer(struct preamble *preamble, const struct expression *lvalue,
+                                      const char *text, const struct need **needs)
+{
+    const struct survey *survey = preamble->survey;
+    return range_holds(survey->loop->body, lvalue->at) && fsp_is_reached(survey, lvalue->at) &&
+                   !is_stored_by_name(survey, lvalue) &&
+                   is_left_alone(preamble, lvalue, true, needs)
+               ? declare_once(preamble, POINTER_TO_SHARED, text, "farspan_upc_at(0, 0)", *needs)
+               : NULL;
+}
+
 void fsp_require(const struct need *needs)
 {
     for (; needs; needs = needs->next)
@@ -267,6 +292,13 @@ void fsp_require(const struct need *needs)
             needs->prerequisite->is_needed = true;
             fsp_require(needs->prerequisite->needs);
         }
+}
+
+bool fsp_is_required(const struct need *needs)
+{
+    while (needs && needs->prerequisite->is_needed)
+        needs = needs->next;
+    return !needs;
 }
 
 const char *fsp_preamble_text(const struct preamble *preamble)

@@ -12,12 +12,13 @@ struct need {
 
 struct prerequisite {
     const char *statement;
-    const char *name; /* of the value that it declares, if any */
+    const char *name, *text; /* of the value that it declares, if any */
     const struct need *needs;
     const struct expression *source; /* of that value */
     bool is_address;
     /* In place of a statement: memory that the loop's stores through pointers must leave alone. */
     const struct expression *premise;
+    bool premise_moves; /* its text alone does not say where it is */
     bool is_needed, is_checked;
     struct prerequisite *next;
 };
@@ -46,11 +47,17 @@ const struct need *fsp_invariant_address(struct preamble *preamble,
 /* The same for a variable that the loop changes, but only by name. */
 const struct need *fsp_starting_value(struct preamble *preamble, const struct expression *name);
 
+/* Likewise for a pointer-to-shared in memory, whose address stays the same for as long as `*needs`
+ * hold. `text` reads it. This adds to `needs`. */
+const struct need *fsp_steady_pointer(struct preamble *preamble, const struct expression *lvalue,
+                                      const char *text, const struct need **needs);
+
 /* Whether only stores that name it change a variable. It adds to `needs`. */
 bool fsp_changes_only_by_name(struct preamble *preamble, const struct expression *name,
                               const struct need **needs);
 
 void fsp_require(const struct need *needs);
+bool fsp_is_required(const struct need *needs);
 
 /* The statements that have been required. */
 const char *fsp_preamble_text(const struct preamble *preamble);

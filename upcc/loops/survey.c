@@ -4,28 +4,13 @@
 #include <string.h>
 
 #include "upcc/arena.h"
-#include "upcc/lex/openmp.h"
 
 enum {
     LONGEST_LOOP = 8000, /* tokens; uses are compared in pairs */
     DEEPEST_NEST = 2,    /* of inner loops; each level adds a copy of the innermost body */
 };
 
-/* Labels, static objects and assembly must exist only once, and the code that goes ahead of the
- * body cannot name the body's types. */
-static bool can_be_repeated(struct range body)
-{
-    for (const struct token *token = body.begin; token < body.end; token++)
-        if (fsp_token_is(token, "static extern asm typedef") || token->is_label ||
-            fsp_follows_directive(token) ||
-            (fsp_token_is(token, "goto") && fsp_token_is(token + 1, "*")) ||
-            (fsp_token_is(token, "struct union enum") &&
-             (token[1].kind != TOKEN_IDENTIFIER || fsp_token_is(token + 2, "{ ;"))))
-            return false;
-    return true;
-}
-
-static void mark(const struct survey *survey, struct range range, unsigned flags)
+void fsp_mark_flows(const struct survey *survey, struct range range, unsigned flags)
 {
     for (const struct token *token = range.begin; token < range.end; token++)
         flow_at(survey, token)->flags |= flags;
@@ -41,10 +26,10 @@ static bool survey_statements(struct survey *survey)
 {
     for (const struct statement *each = fsp_this_moment().statement;
          each != survey->loop->beginning.statement; each = each->older) {
-        if (!range_holds(survey->range, each->keyword))
+        if (!range_holds(survey->range, each->keyword) || each == survey->guard)
             continue;
         if (!each->loop) {
-            mark(survey, each->governed, FLOW_CONDITIONAL);
+            fsp_mark_flows(survey, each->governed, FLOW_CONDITIONAL);
             continue;
         }
         struct inner_loop *outer = flow_at(survey, each->keyword)->inner;
@@ -57,7 +42,7 @@ static bool survey_statements(struct survey *survey)
         for (const struct token *token = each->governed.begin; token < each->governed.end; token++)
             flow_at(survey, token)->inner = *place;
         if (each->loop->step)
-            mark(survey, each->loop->step->range, FLOW_CONDITIONAL);
+            fsp_mark_flows(survey, each->loop->step->range, FLOW_CONDITIONAL);
     }
     return true;
 }
@@ -82,12 +67,12 @@ static void survey_jump(struct survey *survey, struct token *jump)
         return;
     if (inner && !goes_far && range_holds(inner->loop->body, jump)) {
         inner->has_exit |= fsp_token_is(jump, "break");
-        mark(survey, (struct range){jump, inner->loop->end}, FLOW_AFTER_JUMP);
+        fsp_mark_flows(survey, (struct range){jump, inner->loop->end}, FLOW_AFTER_JUMP);
         return;
     }
     survey->has_exit |= inner || !fsp_token_is(jump, "continue");
-    mark(survey, (struct range){jump, survey->range.end},
-         FLOW_AFTER_JUMP | (fsp_token_is(jump, "continue") ? FLOW_AFTER_CONTINUE : 0));
+    fsp_mark_flows(survey, (struct range){jump, survey->range.end},
+                   FLOW_AFTER_JUMP | (fsp_token_is(jump, "continue") ? FLOW_AFTER_CONTINUE : 0));
     for (; inner; inner = inner->outer)
         inner->has_exit = true;
 }
@@ -95,10 +80,14 @@ static void survey_jump(struct survey *survey, struct token *jump)
 static bool survey_tokens(struct survey *survey)
 {
     for (struct token *token = survey->loop->body.begin; token < survey->range.end; token++) {
+        if (survey->guard && range_holds(without_braces(survey->guard->governed), token) &&
+            fsp_token_is(bare(survey->guard->condition)->at, "!="))
+            continue;
         if (fsp_token_is(token, "break continue goto return") && !fsp_token_is(token + 1, ")"))
             survey_jump(survey, token);
         else if (fsp_token_is(token, "typeof") && fsp_token_is(token + 1, "("))
-            mark(survey, (struct range){token, fsp_closer_of(token + 1)}, FLOW_CONDITIONAL);
+            fsp_mark_flows(survey, (struct range){token, fsp_closer_of(token + 1)},
+                           FLOW_CONDITIONAL);
         else if (fsp_token_is(token, "case default") &&
                  fsp_token_is(token - 1, "; { } ) : else do") &&
                  (!switch_around(survey, token) ||
@@ -112,15 +101,26 @@ static bool survey_tokens(struct survey *survey)
     return true;
 }
 
-static bool is_my_thread(const struct expression *expression)
+/* An iteration starts only after all of these have been evaluated. */
+static bool joins_conjuncts(const struct loop *loop, const struct expression *logical)
 {
-    return bare(expression)->kind == EXPRESSION_MYTHREAD;
+    for (const struct conjunct *each = fsp_conjuncts_of(loop->condition); each; each = each->next)
+        if (range_holds(each->expression->range, logical->at))
+            return false;
+    return !loop->tests_last && loop->condition && range_holds(loop->condition->range, logical->at);
+}
+
+static bool is_in_guard(const struct survey *survey, const struct token *token)
+{
+    return survey->guard && range_holds(survey->guard->condition->range, token);
 }
 
 static void survey_expression(struct survey *survey, const struct expression *expression)
 {
     struct range uncertain = {0};
-    if (expression->kind == EXPRESSION_LOGICAL || expression->kind == EXPRESSION_CONDITIONAL)
+    bool picks_threads = fsp_compared_with_my_thread(expression);
+    if ((expression->kind == EXPRESSION_LOGICAL && !joins_conjuncts(survey->loop, expression)) ||
+        expression->kind == EXPRESSION_CONDITIONAL)
         uncertain = (struct range){expression->at, expression->range.end};
     else if (expression->kind == EXPRESSION_SIZE || expression->kind == EXPRESSION_CHOICE ||
              expression->kind == EXPRESSION_QUESTION ||
@@ -129,21 +129,20 @@ static void survey_expression(struct survey *survey, const struct expression *ex
     else if (expression->kind == EXPRESSION_CALL && !bare(expression->left)->symbol)
         uncertain = expression->range; /* __builtin_constant_p, say */
     else if (expression->symbol && is_local(survey, expression->symbol))
-        mark(survey, expression->range, FLOW_NAMES_LOCAL);
-    mark(survey, uncertain, FLOW_CONDITIONAL);
+        fsp_mark_flows(survey, expression->range, FLOW_NAMES_LOCAL);
+    fsp_mark_flows(survey, uncertain, FLOW_CONDITIONAL);
     if (expression->kind == EXPRESSION_CALL) {
         if (!fsp_is_simple_call(expression)) { /* it may not return */
-            survey->is_eventful = true;
-            mark(survey, (struct range){expression->range.end, survey->range.end}, FLOW_AFTER_JUMP);
+            *(fsp_is_report(expression) ? &survey->reports : &survey->is_eventful) = true;
+            fsp_mark_flows(survey, (struct range){expression->range.end, survey->range.end},
+                           FLOW_AFTER_JUMP);
         }
-        survey->picks_threads |= strcmp(bare(expression->left)->at->text, "upc_threadof") == 0;
+        picks_threads = strcmp(bare(expression->left)->at->text, "upc_threadof") == 0;
     }
-    survey->picks_threads |= expression->kind == EXPRESSION_BINARY &&
-                             fsp_token_is(expression->at, "== !=") &&
-                             (is_my_thread(expression->left) || is_my_thread(expression->right));
+    survey->picks_threads |= picks_threads && !is_in_guard(survey, expression->at);
 }
 
-/* Returns whether the body uses shared data. */
+/* Returns whether the loop uses shared data. */
 static bool survey_uses(struct survey *survey)
 {
     bool has_shared = false;
@@ -155,7 +154,7 @@ static bool survey_uses(struct survey *survey)
             continue;
         *place = use;
         place = &use->next;
-        has_shared |= is_shared(lvalue->type) && range_holds(survey->loop->body, lvalue->at);
+        has_shared |= is_shared(lvalue->type);
         survey->is_eventful |=
             fsp_is_ordered(lvalue) || (use->update && lvalue->type->kind == TYPE_UNKNOWN);
     }
@@ -163,15 +162,22 @@ static bool survey_uses(struct survey *survey)
     return has_shared;
 }
 
-bool fsp_survey_loop(const struct loop *loop, struct survey *survey)
+bool fsp_survey_loop(const struct loop *loop, bool takes_guard, struct survey *survey)
 {
-    *survey = (struct survey){.loop = loop, .range = {loop->start.end, loop->body.end}};
+    *survey = (struct survey){.loop = loop,
+                              .range = {loop->start.end, loop->end},
+                              .guard = takes_guard ? loop->guard : NULL,
+                              .owner = has_affinity(loop) ? loop->affinity : NULL};
+    if (survey->guard)
+        survey->owner = fsp_compared_with_my_thread(survey->guard->condition);
     const ptrdiff_t length = survey->range.end - survey->range.begin;
-    if (length > LONGEST_LOOP || !survey_uses(survey) || !can_be_repeated(loop->body))
+    if (length > LONGEST_LOOP || !survey_uses(survey) || !fsp_can_be_repeated(loop->body))
         return false;
     survey->flows = fsp_arena_allocate((size_t)length * sizeof *survey->flows);
+    for (struct token *token = loop->body.begin; token < loop->body.end; token++)
+        flow_at(survey, token)->flags = is_in_guard(survey, token) ? 0 : FLOW_IN_STRIP;
     if (loop->step)
-        mark(survey, loop->step->range, FLOW_CONDITIONAL);
+        fsp_mark_flows(survey, loop->step->range, FLOW_CONDITIONAL);
     for (const struct expression *each = fsp_newest_expression();
          each != loop->beginning.expression; each = each->older)
         if (range_holds(survey->range, each->at))

@@ -21,6 +21,7 @@ enum {
     FLOW_AFTER_JUMP = 1 << 1,
     FLOW_AFTER_CONTINUE = 1 << 2, /* of the surveyed loop */
     FLOW_NAMES_LOCAL = 1 << 3,    /* the token means something that the body declares */
+    FLOW_IN_STRIP = 1 << 4,       /* a strip evaluates it */
 };
 
 /* How control comes to a token. */
@@ -31,17 +32,22 @@ struct flow {
 
 struct survey {
     const struct loop *loop;
-    struct range range; /* from the condition to the end of the body */
+    struct range range;             /* all of the loop after its start */
+    const struct statement *guard;  /* the loop's, if it is taken for an affinity; or null */
+    const struct expression *owner; /* that or the affinity: the thread that runs an iteration */
     struct flow *flows;
     struct use *uses; /* in that range */
     struct inner_loop *inner_loops;
     bool has_exit;      /* it may end before its condition says so */
     bool is_eventful;   /* it calls, synchronizes, or uses something volatile */
+    bool reports;       /* it may print, which may take long, or end the program */
     bool picks_threads; /* it compares with MYTHREAD, so it may want only this thread's data */
 };
 
-/* Returns false if the body has no shared data, or cannot or should not be translated twice. */
-bool fsp_survey_loop(const struct loop *loop, struct survey *survey);
+/* Returns false if the loop has no shared data, or cannot or should not be translated twice. */
+bool fsp_survey_loop(const struct loop *loop, bool takes_guard, struct survey *survey);
+
+void fsp_mark_flows(const struct survey *survey, struct range range, unsigned flags);
 
 static inline struct flow *flow_at(const struct survey *survey, const struct token *token)
 {

@@ -112,10 +112,14 @@ void fsp_lower_discarded(const struct expression *expression)
     if (!expression || !expression->has_upc)
         return;
     const struct expression *inner = bare(expression);
-    if (inner->kind == EXPRESSION_ASSIGNMENT || inner->kind == EXPRESSION_STEP)
+    if (inner->kind == EXPRESSION_ASSIGNMENT || inner->kind == EXPRESSION_STEP) {
         fsp_lower_update(inner, true);
-    else
+    } else if (inner->kind == EXPRESSION_COMMA) {
+        fsp_lower_discarded(inner->left);
+        fsp_lower_discarded(inner->right);
+    } else {
         fsp_lower_value(expression);
+    }
 }
 
 void fsp_lower_unevaluated(const struct expression *expression)
@@ -307,7 +311,9 @@ void fsp_lower_value(const struct expression *expression)
 {
     if (!expression->has_upc)
         return;
-    if (is_shared_array(expression->type))
+    if (expression->kind == EXPRESSION_BINARY && expression->at->shortcut)
+        fsp_rewrite(expression->range, "%s", expression->at->shortcut);
+    else if (is_shared_array(expression->type))
         fsp_lower_address(expression);
     else if (is_shared(expression->type))
         fsp_lower_read(expression);

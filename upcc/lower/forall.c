@@ -5,10 +5,11 @@
 #include "upcc/arena.h"
 #include "upcc/dialect.h"
 #include "upcc/lex/openmp.h"
-#include "upcc/loops/strips.h"
+#include "upcc/loops/inlining.h"
 #include "upcc/lower/edit.h"
 #include "upcc/lower/lower.h"
 #include "upcc/sema/spell.h"
+#include "upcc/strips/strips.h"
 
 static const char *value_text(const struct expression *expression)
 {
@@ -64,7 +65,8 @@ static const char *skip_others(const struct stepping *stepping)
         advance_counter(stepping, stepping->counter->at->text, jump));
 }
 
-static void test_each_iteration(const struct loop *loop, struct range tail, const char *entry)
+static void test_each_iteration(const struct loop *loop, struct range tail, const char *attempt,
+                                const char *entry)
 {
     const struct expression *affinity = loop->affinity;
     const char *before = "farspan_upc_first_round((long)(", *after = "), 1)";
@@ -77,47 +79,71 @@ static void test_each_iteration(const struct loop *loop, struct range tail, cons
     }
     fsp_lower_value(affinity);
     fsp_rewrite(tail,
-                ") { if (%s@%s == " MYTHREAD_IN_C " || farspan_upc_is_in_forall()) { %s @ } }",
-                before, affinity->range, after, entry, loop->body);
+                ") { %s if (%s@%s == " MYTHREAD_IN_C " || farspan_upc_is_in_forall()) { %s @ } }",
+                attempt, before, affinity->range, after, entry, loop->body);
+}
+
+/* What goes ahead of a loop's body. */
+struct prelude {
+    struct strips strips;
+    const char *text;
+    bool skips_others;
+};
+
+/* It is made from a copy of the loop if that has fewer calls. */
+static struct prelude prelude_of(const struct loop *original)
+{
+    const struct moment moment = fsp_this_moment();
+    const struct context context = fsp_context;
+    const struct loop *loop = fsp_inline_accessors(original);
+    const struct affinity *affinity = NULL;
+    struct prelude prelude = {.text = ""};
+    struct stepping stepping;
+    if (has_affinity(loop) && fsp_find_stepping(loop, &stepping)) {
+        affinity = NEW(struct affinity, stepping.block, stepping.base, stepping.index,
+                       position_now(&stepping));
+        prelude = (struct prelude){.text = skip_others(&stepping), .skips_others = true};
+    }
+    prelude.strips = fsp_strip_loop(loop, affinity, original->body);
+    if (prelude.strips.attempt)
+        prelude.text = fsp_format("%s %s", prelude.text, prelude.strips.attempt);
+    fsp_context = context;
+    fsp_return_to(moment);
+    return prelude;
 }
 
 static struct strips lower_affinity(const struct loop *loop)
 {
     const struct range tail = {loop->after_step, loop->body.end};
-    struct stepping stepping;
-    struct strips strips = {0};
-    if (!has_affinity(loop)) {
-        strips = fsp_strip_loop(loop, NULL);
-        const char *attempt = strips.attempt ? strips.attempt : "";
-        if (loop->affinity) {
-            fsp_lower_value(loop->affinity);
-            fsp_rewrite(tail, ") { %s (void)(@); @ }", attempt, loop->affinity->range, loop->body);
-        } else {
-            fsp_rewrite(tail, *attempt ? ") { %s @ }" : ") %s @", attempt, loop->body);
-        }
-    } else if (loop->keyword->openmp && fsp_openmp_takes_loop(loop->keyword->openmp)) {
+    if (has_affinity(loop) && loop->keyword->openmp &&
+        fsp_openmp_takes_loop(loop->keyword->openmp)) {
         /* OpenMP owns the counter, and its threads would race for the mark of a controlling loop.
          */
-        test_each_iteration(loop, tail, "");
-    } else if (!fsp_find_stepping(loop, &stepping)) {
-        test_each_iteration(loop, tail, fsp_enter_forall());
-    } else {
-        strips = fsp_strip_loop(loop, &(struct affinity){stepping.block, stepping.base,
-                                                         stepping.index, position_now(&stepping)});
-        fsp_rewrite(tail, ") { %s %s { %s @ } }", skip_others(&stepping),
-                    strips.attempt ? strips.attempt : "", fsp_enter_forall(), loop->body);
+        test_each_iteration(loop, tail, "", "");
+        return (struct strips){0};
     }
-    return strips;
+    const struct prelude prelude = prelude_of(loop);
+    if (prelude.skips_others) {
+        fsp_rewrite(tail, ") { %s { %s @ } }", prelude.text, fsp_enter_forall(), loop->body);
+    } else if (has_affinity(loop)) {
+        test_each_iteration(loop, tail, prelude.text, fsp_enter_forall());
+    } else if (loop->affinity) {
+        fsp_lower_value(loop->affinity);
+        fsp_rewrite(tail, ") { %s (void)(@); @ }", prelude.text, loop->affinity->range, loop->body);
+    } else {
+        fsp_rewrite(tail, *prelude.text ? ") { %s @ }" : ") %s @", prelude.text, loop->body);
+    }
+    return prelude.strips;
 }
 
 static struct strips lower_plain_loop(const struct loop *loop)
 {
-    const struct strips strips = fsp_strip_loop(loop, NULL);
-    if (strips.attempt) {
-        fsp_insert_after(loop->after_step, fsp_format("{ %s", strips.attempt));
+    const struct prelude prelude = prelude_of(loop);
+    if (*prelude.text) {
+        fsp_insert_after(loop->after_step, fsp_format("{ %s", prelude.text));
         fsp_insert_after(loop->body.end - 1, "}");
     }
-    return strips;
+    return prelude.strips;
 }
 
 void fsp_lower_loop(const struct loop *loop)
@@ -134,5 +160,5 @@ void fsp_lower_loop(const struct loop *loop)
         return;
     fsp_drop_loop_hints(loop->keyword);
     fsp_insert_before(loop->keyword, fsp_format("{ %s", strips.attempt ? strips.declarations : ""));
-    fsp_insert_after(loop->body.end - 1, "}");
+    fsp_insert_after(loop->end - 1, "}");
 }

@@ -53,6 +53,8 @@ struct view {
     const char *is_open;
     const char *base, *first, *layout;
     long offset;
+    /* If it may end early: C for its last index, and a variable for how far the loop goes. */
+    const char *last, *reach;
 };
 
 /* Whether a shared lvalue is accessed in plain C. */

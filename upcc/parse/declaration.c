@@ -5,6 +5,7 @@
 #include "upcc/arena.h"
 #include "upcc/diagnostics.h"
 #include "upcc/dialect.h"
+#include "upcc/loops/accessor.h"
 #include "upcc/loops/effects.h"
 #include "upcc/lower/edit.h"
 #include "upcc/lower/lower.h"
@@ -177,6 +178,8 @@ static void parse_function_definition(const struct specifiers *specifiers,
     fsp_parse_block(false);
     function->is_simple =
         !outer.body.begin && fsp_is_simple_function(since(specifiers->range.begin), oldest);
+    if (!outer.body.begin && !fsp_has_errors())
+        function->accessor = fsp_accessor_for(function, since(specifiers->range.begin), oldest);
     fsp_scope_leave();
     fsp_context = outer;
 }

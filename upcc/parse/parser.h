@@ -47,6 +47,7 @@ struct context {
     bool in_long_block; /* and in no loop within that; its accesses are then calls */
     bool in_fallback;   /* in a body that seldom runs, where that goes for loops too */
     bool in_directive;  /* in a nest of loops that OpenMP or the like takes over */
+    bool in_expansion;  /* in a copy of a loop, whose accessors have been inlined */
 };
 
 extern struct context fsp_context;
@@ -165,6 +166,10 @@ struct initializer {
 struct initializer fsp_parse_initializer(const struct type *type, bool is_static);
 
 void fsp_parse_statement(void);
+
+/* Fills in a loop without lowering its header. The caller restores the scope and the context. */
+struct loop;
+void fsp_read_loop(struct loop *loop);
 
 /* The type is that of its last statement's value. `wants_value` is for a statement expression. */
 const struct type *fsp_parse_block(bool wants_value);

@@ -35,16 +35,20 @@ static struct expression *parse_optional(const char *closer)
 /* if ( expression ) statement [else statement]. A chain of `else if` is not nesting. */
 static void parse_if(const struct token *keyword)
 {
+    const struct expression *only = NULL;
     struct token *governed = NULL;
     bool has_else;
     do {
-        fsp_lower_condition(parse_in_parentheses());
+        const struct expression *condition = parse_in_parentheses();
+        fsp_lower_condition(condition);
+        only = governed ? NULL : condition;
         governed = governed ? governed : fsp_next;
         fsp_parse_statement();
     } while ((has_else = fsp_accept("else")) && fsp_accept("if"));
     if (has_else)
         fsp_parse_statement();
-    fsp_note_statement(keyword, since(governed), NULL);
+    fsp_note_statement((struct statement){
+        .keyword = keyword, .governed = since(governed), .condition = has_else ? NULL : only});
 }
 
 /* switch ( expression ) statement */
@@ -56,7 +60,7 @@ static void parse_switch(const struct token *keyword)
     fsp_lower_value(value);
     struct token *governed = fsp_next;
     fsp_parse_statement();
-    fsp_note_statement(keyword, since(governed), NULL);
+    fsp_note_statement((struct statement){.keyword = keyword, .governed = since(governed)});
 }
 
 /* affinity: [expression | continue] ) */
@@ -96,43 +100,51 @@ static void parse_loop_header(struct loop *loop)
     loop->affinity = is_forall ? parse_affinity() : NULL;
 }
 
-/* loop-header statement */
-static void parse_loop(struct token *keyword)
+/* loop-header statement | do statement while ( expression ) ; */
+void fsp_read_loop(struct loop *loop)
 {
-    const struct context outer = fsp_context;
-    struct loop *loop =
-        NEW(struct loop, .keyword = keyword, .beginning = fsp_this_moment(),
-            .is_nested = outer.in_forall,
-            .is_for_directive = outer.in_directive || fsp_follows_directive(keyword));
-    fsp_scope_enter();
-    parse_loop_header(loop);
+    loop->keyword = fsp_next++;
+    loop->beginning = fsp_this_moment();
+    loop->tests_last = fsp_token_is(loop->keyword, "do");
+    if (loop->tests_last) {
+        loop->start = since(fsp_next);
+        loop->after_step = loop->keyword;
+    } else {
+        parse_loop_header(loop);
+    }
     fsp_context.in_forall |= loop->affinity != NULL;
-    fsp_context.in_directive |= fsp_follows_directive_for_nest(keyword);
+    fsp_context.in_directive |= fsp_follows_directive_for_nest(loop->keyword);
     struct token *begin = fsp_next;
     fsp_parse_statement();
     loop->body = since(begin);
+    if (loop->tests_last) {
+        fsp_expect("while");
+        loop->condition = parse_in_parentheses();
+        fsp_expect(";");
+    }
     loop->end = fsp_next;
-    if (!fsp_has_errors()) /* it may parse the body again */
-        fsp_lower_loop(loop);
-    fsp_note_statement(keyword, since(loop->start.end), loop);
-    fsp_context = outer;
-    fsp_scope_leave();
+    loop->guard = fsp_guard_of(loop);
 }
 
-/* do statement while ( expression ) ; */
-static void parse_do(struct token *keyword)
+static void parse_loop(void)
 {
-    struct token *begin = fsp_next;
-    fsp_parse_statement();
-    const struct range body = since(begin);
-    fsp_expect("while");
-    const struct expression *condition = parse_in_parentheses();
-    fsp_lower_condition(condition);
-    fsp_expect(";");
-    if (!fsp_is_null_pointer_constant(condition) || fsp_range_has(body, "break continue"))
-        fsp_note_statement(keyword, since(begin),
-                           NEW(struct loop, .keyword = keyword, .start = {begin, begin},
-                               .body = body, .end = fsp_next));
+    const struct context outer = fsp_context;
+    struct loop *loop =
+        NEW(struct loop, .is_nested = outer.in_forall,
+            .is_for_directive = outer.in_directive || fsp_follows_directive(fsp_next));
+    fsp_scope_enter();
+    fsp_read_loop(loop);
+    const bool runs_once = loop->tests_last && fsp_is_null_pointer_constant(loop->condition);
+    if (runs_once)
+        fsp_lower_condition(loop->condition);
+    else if (!fsp_has_errors()) /* it may parse the body again */
+        fsp_lower_loop(loop);
+    fsp_next = loop->end;
+    if (!runs_once || fsp_range_has(loop->body, "break continue"))
+        fsp_note_statement((struct statement){
+            .keyword = loop->keyword, .governed = since(loop->start.end), .loop = loop});
+    fsp_context = outer;
+    fsp_scope_leave();
 }
 
 /* return [expression] ; */
@@ -220,10 +232,8 @@ static bool parse_keyword_statement(void)
         parse_if(keyword);
     } else if (fsp_accept("switch")) {
         parse_switch(keyword);
-    } else if (fsp_accept("do")) {
-        parse_do(keyword);
-    } else if (fsp_accept("while for upc_forall")) {
-        parse_loop(keyword);
+    } else if (fsp_sees("while do for upc_forall")) {
+        parse_loop();
     } else if (fsp_accept("goto")) {
         parse_goto();
     } else if (fsp_accept("break continue")) {

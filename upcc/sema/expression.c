@@ -36,7 +36,7 @@ static void adopt(struct expression *parent, struct expression *child)
 struct expression *fsp_make(struct expression parts)
 {
     struct expression *made = memcpy(fsp_arena_allocate(sizeof parts), &parts, sizeof parts);
-    made->has_upc |= made->type->has_upc;
+    made->has_upc |= made->type->has_upc || (made->kind == EXPRESSION_BINARY && made->at->shortcut);
     adopt(made, made->condition);
     adopt(made, made->left);
     adopt(made, made->right);

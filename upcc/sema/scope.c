@@ -29,10 +29,9 @@ static struct symbol *add_to_scope(struct symbol *symbol)
 
 struct symbol *fsp_declare(enum symbol_kind kind, const struct token *name, const struct type *type)
 {
-    struct symbol *symbol = NEW(struct symbol, .kind = kind, .name = name->name, .type = type,
-                                .token = name, .namesake = name->name->newest);
-    name->name->newest = symbol;
-    return add_to_scope(symbol);
+    ((struct token *)name)->is_declared = true;
+    return add_to_scope(
+        NEW(struct symbol, .kind = kind, .name = name->name, .type = type, .token = name));
 }
 
 void fsp_scope_enter(void)

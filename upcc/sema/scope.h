@@ -25,6 +25,7 @@ struct symbol {
     bool is_captured;             /* a nested function uses it */
     bool is_register;
     bool is_simple;                       /* a function; see fsp_is_simple_call */
+    const struct accessor *accessor;      /* a function that loops may inline, or null */
     enum exposure exposure;               /* see fsp_is_exposed */
     const struct expression *initializer; /* of an automatic scalar, or null */
     bool has_linkage;
@@ -33,7 +34,6 @@ struct symbol {
     long value;
     struct scope *scope;
     struct symbol *shadowed, *next;
-    const struct symbol *namesake; /* the one that was declared before it, in any scope */
 };
 
 /* Opens the file's scope, with the compiler's own names in it. */

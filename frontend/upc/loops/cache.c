@@ -1,5 +1,6 @@
 /* The cache is direct-mapped, and reads ahead of runs. Its lines also expire, by use and by time,
- * so that a program that spins on a relaxed read sees the change. */
+ * so that a program that spins on a relaxed read sees the change. While lines go unused, a read
+ * fetches only its own bytes. */
 #include "frontend/upc/loops/cache.h"
 
 #include <string.h>
@@ -20,6 +21,8 @@ enum {
     MOST_HITS = 8192, /* on a line; they take about as long as fetching it again */
     MOST_UNTIMED_HITS = 32,
     WRITTEN_RUNS = 4, /* that are followed at once */
+    MOST_WASTE = 16,  /* fetches in a row whose lines are not read again */
+    WORTH_OF_A_HIT = 3,
 };
 
 #define LIFETIME (20 * FSP_MILLISECOND)
@@ -35,6 +38,7 @@ struct tag {
 struct lines {
     struct tag tags[SLOTS + CHUNK];
     char bytes[SLOTS + CHUNK][LINE];
+    uint32_t passed[SLOTS + CHUNK]; /* a mark of the last line that was read but not fetched */
 };
 
 static struct {
@@ -45,6 +49,7 @@ static struct {
     struct fsp_remote writes[WRITTEN_RUNS]; /* the last in each run */
     uint32_t next_run;
     uint32_t untimed_hits, hits_between_timings;
+    uint32_t waste, last_passed;
 } cache;
 
 static FSP_THREAD_LOCAL bool is_owner;
@@ -140,6 +145,25 @@ static FSP_NOINLINE void refresh(struct fsp_remote place, size_t slot)
         cache.lines->tags[slot].generation = ++cache.generation;
 }
 
+static void note_reuse(void)
+{
+    cache.waste -= FSP_MIN(cache.waste, (uint32_t)WORTH_OF_A_HIT);
+}
+
+/* After too much waste, only a line that is wanted again is, or one that continues a run. */
+static bool is_worth_fetching(struct fsp_remote place)
+{
+    if (cache.waste < MOST_WASTE)
+        return true;
+    const uint64_t line = line_of(place);
+    const uint32_t mark = (uint32_t)line + (place.rank << 20), last = cache.last_passed;
+    uint32_t *passed = &cache.lines->passed[slot_of(place.rank, line)];
+    if (*passed == mark || mark - last + 1 <= 2)
+        note_reuse();
+    cache.last_passed = *passed = mark;
+    return cache.waste < MOST_WASTE;
+}
+
 FSP_INLINE const char *find(struct fsp_remote place)
 {
     const uint64_t line = line_of(place);
@@ -147,7 +171,10 @@ FSP_INLINE const char *find(struct fsp_remote place)
         (++cache.untimed_hits >= cache.hits_between_timings && has_expired()))
         return NULL;
     const size_t slot = slot_of(place.rank, line);
-    if (FSP_UNLIKELY(++cache.lines->tags[slot].hits > MOST_HITS))
+    const uint32_t hits = ++cache.lines->tags[slot].hits;
+    if (FSP_UNLIKELY(hits == 1))
+        note_reuse();
+    else if (FSP_UNLIKELY(hits > MOST_HITS))
         refresh(place, slot);
     return cache.lines->bytes[slot] + place.offset % LINE;
 }
@@ -161,10 +188,12 @@ static size_t run_beside(uint32_t rank, uint64_t line, int direction)
     return count;
 }
 
-/* Null for a peer that is mapped. */
+/* Null for a peer that is mapped, or a line that is better left out. */
 static const char *fill(struct fsp_remote place, size_t length)
 {
     const uint32_t opening = fsp_job_openings;
+    if (!is_worth_fetching(place))
+        return NULL;
     if (fsp_direct_connect(place)) {
         fsp_direct_end();
         return NULL;
@@ -184,6 +213,7 @@ static const char *fill(struct fsp_remote place, size_t length)
     const size_t before = FSP_MIN(falling, line % CHUNK);
     const size_t onwards = FSP_MIN(FSP_MAX(rising, wanted), CHUNK - line % CHUNK);
     const size_t left = (fsp_segments[place.segment].size - 1) / LINE - place.offset / LINE + 1;
+    cache.waste++;
     fetch(fsp_remote_plus(start_of_line(place), -(int64_t)(before * LINE)),
           before + FSP_MIN(onwards, left));
     return cache.lines->bytes[slot_of(place.rank, line)] + place.offset % LINE;

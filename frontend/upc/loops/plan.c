@@ -3,6 +3,7 @@
 #include "frontend/upc/loops/plan.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "frontend/upc/access.h"
 #include "frontend/upc/castable.h"
@@ -11,8 +12,9 @@ enum {
     WORK_FOR_A_RUN = 8,         /* of a copy between mapped threads */
     WORK_IN_A_NEAR_BLOCK = 256, /* with less, copying many blocks beats a strip for each */
     WORK_IN_A_FAR_BLOCK = 4096,
-    BYTES_FOR_WORK = 64, /* that a copy may take */
-    STRAY_TRIPS = 8,     /* to wait for a window that starts outside shared memory */
+    WORK_FOR_A_GET = 256, /* that serves only to tell what the loop changes */
+    BYTES_FOR_WORK = 64,  /* that a copy may take */
+    STRAY_TRIPS = 8,      /* to wait for a window that starts outside shared memory */
 };
 
 #define NEAR_COPIES (32 * (long)FSP_KIB) /* they should stay in the processor's cache */
@@ -198,6 +200,8 @@ static bool is_worth_copying(struct opening *opening, const struct plan *plan)
     const bool is_far =
         plan->thread == ANY_THREAD ? !passes_near_threads(plan) : !is_near(slice.start);
     if (slice.span * slice.size > LARGEST_COPY ||
+        ((plan->flags & FARSPAN_UPC_SOMETIMES) && !(plan->flags & FARSPAN_UPC_READS) &&
+         work < WORK_FOR_A_GET) ||
         (image_size(&slice) - slice.size) / work > FSP_MAX(BYTES_FOR_WORK, 2 * slice.bytes) ||
         (!is_far && FSP_LEAST_WORK + WORK_FOR_A_RUN * fsp_slice_cost(&slice) > work))
         return false;
@@ -210,14 +214,16 @@ static enum way way_for(struct opening *opening, struct plan *plan)
     const struct fsp_slice *slice = &plan->slice;
     if ((plan->flags & FARSPAN_UPC_OPTIONAL) && !is_in_segment(plan, opening->trips))
         return UNSEEN;
-    if (plan->even_rows >= opening->trips &&
+    const bool is_guessed = plan->flags & FARSPAN_UPC_GUESSED;
+    if (plan->even_rows >= opening->trips && !(is_guessed && slice->block > 0 && fsp_size > 1) &&
         (slice->pitch == 0 || slice->pitch == plan->step || opening->trips == 1)) {
         if (slice->start.thread == fsp_rank)
             return OWN;
         if (opening->may_map && is_near(slice->start))
             return MAPPED;
     }
-    if ((plan->flags & FARSPAN_UPC_IN_PLACE) || !fsp_upc_may_read_ahead())
+    if ((plan->flags & FARSPAN_UPC_IN_PLACE) || !fsp_upc_may_read_ahead() ||
+        (is_guessed && !fsp_guess_repays(slice->span, opening->trips, opening->work)))
         return UNSEEN;
     find_limits(plan, opening->trips);
     return is_worth_copying(opening, plan) ? COPIED : UNSEEN;
@@ -236,7 +242,8 @@ static bool choose_ways(struct opening *opening)
         plan->way = way_for(opening, plan);
         if (plan->way == UNSEEN && !(plan->flags & FARSPAN_UPC_OPTIONAL))
             return false;
-        misses_one |= plan->way == UNSEEN;
+        misses_one |=
+            plan->way == UNSEEN || (plan->way == COPIED && (plan->flags & FARSPAN_UPC_GUESSED));
         opening->maps |= plan->way == MAPPED;
         opening->copies |= plan->way == COPIED;
     }
@@ -282,11 +289,33 @@ static bool may_overlap(const struct plan *one, const struct plan *other)
            machine_address(other, other->low) < machine_address(one, one->high);
 }
 
-/* The translator has answered for windows of unknown extent. */
+/* Whether a private pointer with an unknown index can reach the data of a copy. */
+static bool may_reach(const struct plan *private, const struct plan *copy)
+{
+    const struct fsp_segment *segment = &fsp_segments[fsp_upc_place_of(copy->slice.start).segment];
+    return fsp_upc_has_cast_peers() ||
+           ((copy->thread == fsp_rank || copy->thread == ANY_THREAD) &&
+            private->slice.start.address - (uintptr_t)segment->base <= segment->size);
+}
+
+static bool is_reached_privately(const struct opening *opening, const struct plan *copy)
+{
+    FOR_EACH_PLAN(other, opening)
+    if ((other->flags & FARSPAN_UPC_PRIVATE) && other->slice.span == 0 &&
+        ((copy->flags | other->flags) & FARSPAN_UPC_WRITES) && may_reach(other, copy))
+        return true;
+    return false;
+}
+
+/* The translator has answered for shared windows of unknown extent. */
 static bool has_conflict(struct opening *opening)
 {
     FOR_EACH_PLAN(plan, opening)
-    find_limits(plan, opening->trips);
+    {
+        find_limits(plan, opening->trips);
+        if (plan->way == COPIED && is_reached_privately(opening, plan))
+            return true;
+    }
     FOR_EACH_PLAN(writer, opening)
     {
         if (!(writer->flags & FARSPAN_UPC_WRITES) || writer->slice.span == 0)
@@ -321,7 +350,21 @@ static void note_writes(const struct opening *opening, const struct plan *plan,
         write->rows = copy->rows;
         write->image = copy->image + (window[i].first - window->first) * copy->size;
         write->pitch = copy->pitch;
+        if (plan->flags & FARSPAN_UPC_SOMETIMES)
+            write->original = write->image + image_size(copy);
     }
+}
+
+/* An original lies right after its image. */
+static size_t room_for(const struct plan *plan)
+{
+    return (size_t)image_size(&plan->slice) * (plan->flags & FARSPAN_UPC_SOMETIMES ? 2 : 1);
+}
+
+static void keep_original(const struct fsp_slice *copy)
+{
+    char *image = copy->image + FSP_MIN((copy->rows - 1) * copy->pitch, 0);
+    memcpy(image + image_size(copy), image, (size_t)image_size(copy));
 }
 
 static struct fsp_held_strip *make_copies(const struct opening *opening)
@@ -332,7 +375,7 @@ static struct fsp_held_strip *make_copies(const struct opening *opening)
     FOR_EACH_PLAN(plan, opening)
     if (plan->way == COPIED) {
         plan->slice = copy_of(plan, opening->trips);
-        size += (size_t)image_size(&plan->slice) + FSP_VIEW_ALIGNMENT;
+        size += room_for(plan) + FSP_VIEW_ALIGNMENT;
     }
     struct fsp_held_strip *held = fsp_allocate(size);
     struct fsp_slice_gets gets = {0};
@@ -345,14 +388,17 @@ static struct fsp_held_strip *make_copies(const struct opening *opening)
             continue;
         room += -(uintptr_t)room % FSP_VIEW_ALIGNMENT;
         copy->image = room - FSP_MIN((copy->rows - 1) * copy->pitch, 0);
-        room += image_size(copy);
+        room += room_for(plan);
         *view_of(opening, plan) =
             (struct farspan_upc_view){copy->image, copy->pitch / opening->group};
-        if (plan->flags & FARSPAN_UPC_READS)
+        if (plan->flags & (FARSPAN_UPC_READS | FARSPAN_UPC_SOMETIMES))
             fsp_slice_start_get(copy, &gets);
         note_writes(opening, plan, copy, held);
     }
     fsp_slice_finish_gets(&gets);
+    FOR_EACH_PLAN(plan, opening)
+    if (plan->way == COPIED && (plan->flags & FARSPAN_UPC_SOMETIMES))
+        keep_original(&plan->slice);
     return held;
 }
 
@@ -367,6 +413,8 @@ static bool show_in_place(const struct opening *opening)
         struct farspan_upc_view *view = view_of(opening, plan);
         if (plan->way == UNSEEN)
             *view = (struct farspan_upc_view){0};
+        if (plan->way == COPIED && (plan->flags & FARSPAN_UPC_GUESSED))
+            view->pitch = plan->slice.span - 1;
         if (plan->way == UNSEEN || plan->way == COPIED)
             continue;
         char *base = plan->way == OWN ? fsp_segments[place.segment].base
@@ -377,6 +425,8 @@ static bool show_in_place(const struct opening *opening)
         }
         view->at = base + place.offset;
         view->pitch = opening->group == 1 ? plan->step : plan->slice.pitch / opening->group;
+        if (plan->flags & FARSPAN_UPC_GUESSED)
+            view->pitch = -1;
     }
     return true;
 }

@@ -46,6 +46,12 @@ FSP_INLINE bool fsp_window_is_sane(const struct farspan_upc_shape *shape,
            window->base.thread < fsp_size;
 }
 
+/* Whether a copy of a table that is GUESSED would be used enough. */
+FSP_INLINE bool fsp_guess_repays(long span, long trips, long work)
+{
+    return span > 0 && span <= 2 * trips * FSP_MIN(work, (long)FSP_MOST_WORK);
+}
+
 /* The member of a packed structure may not be. */
 FSP_INLINE bool fsp_window_is_aligned(const struct farspan_upc_shape *shape,
                                       const struct farspan_upc_window *window)

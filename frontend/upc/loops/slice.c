@@ -8,7 +8,8 @@
 
 enum {
     WIDEST_GAP = 256, /* between pieces that are cheaper to fetch with it than one by one */
-    FEW_RUNS = 4,     /* which the cache may fetch one after the other */
+    LONGEST_CHANGE = 16 * FARSPAN_UPC_LARGEST_CHANGE, /* bytes that one put carries */
+    FEW_RUNS = 4, /* which the cache may fetch one after the other */
 };
 
 /* `count` pieces of `length` bytes. */
@@ -29,6 +30,7 @@ struct mover {
     void (*move)(struct run run, const struct mover *mover);
     struct fsp_slice_gets *gets;
     bool uses_cache;
+    const struct fsp_slice *slice; /* for a put */
 };
 
 static bool is_on_one_thread(const struct fsp_slice *slice)
@@ -238,7 +240,7 @@ void fsp_slice_start_get(const struct fsp_slice *slice, struct fsp_slice_gets *g
     const bool is_small = elements * slice->size <= FSP_UPC_LONGEST_CACHED &&
                           (fsp_size <= FEW_RUNS || fsp_slice_cost(slice) <= FEW_RUNS);
     fsp_fence(&fsp_default_context);
-    move_slice(slice, &(struct mover){get_run, gets, is_small});
+    move_slice(slice, &(struct mover){.move = get_run, .gets = gets, .uses_cache = is_small});
 }
 
 void fsp_slice_finish_gets(struct fsp_slice_gets *gets)
@@ -275,7 +277,61 @@ static void put_run(struct run run, const struct mover *mover)
     }
 }
 
+/* Visits a run's elements in the order of their addresses, and puts each stretch that has changed,
+ * or stores it if the run is at `there`. The bytes of an element are written together or not at
+ * all, or a race with another thread could leave a value that neither wrote. */
+FSP_INLINE void write_changes(struct run run, const struct fsp_slice *slice, char *there,
+                              size_t bytes)
+{
+    char stretch[LONGEST_CHANGE];
+    const ptrdiff_t to_original = slice->original - slice->image;
+    const long size = slice->size;
+    long start = 0, end = 0;
+    for (long piece = 0; piece < run.count; piece++) {
+        const char *now = run.image + piece * run.pitch;
+        for (long at = piece * run.step, last = at + (long)run.length; at < last;
+             at += size, now += size) {
+            if (__builtin_memcmp(now, now + to_original, bytes) == 0)
+                continue;
+            if (there) {
+                __builtin_memcpy(there + at, now, bytes);
+                continue;
+            }
+            if (at != end || (size_t)(end - start) + bytes > sizeof stretch) {
+                if (end > start)
+                    fsp_upc_put(fsp_remote_plus(run.place, start), stretch, (size_t)(end - start));
+                start = at;
+            }
+            __builtin_memcpy(stretch + (at - start), now, bytes);
+            end = at + (long)bytes;
+        }
+    }
+    if (end > start)
+        fsp_upc_put(fsp_remote_plus(run.place, start), stretch, (size_t)(end - start));
+}
+
+static void put_changes(struct run run, const struct mover *mover)
+{
+    const struct fsp_slice *slice = mover->slice;
+    if (run.step < 0) {
+        run.place = fsp_remote_plus(run.place, -depth_of(run));
+        run.image += (run.count - 1) * run.pitch;
+        run.step = -run.step;
+        run.pitch = -run.pitch;
+    }
+    char *there = fsp_direct_begin(run.place);
+    if (slice->bytes == sizeof(uint64_t))
+        write_changes(run, slice, there, sizeof(uint64_t));
+    else if (slice->bytes == sizeof(uint32_t))
+        write_changes(run, slice, there, sizeof(uint32_t));
+    else
+        write_changes(run, slice, there, (size_t)slice->bytes);
+    if (there)
+        fsp_direct_end();
+}
+
 void fsp_slice_put(const struct fsp_slice *slice)
 {
-    move_slice(slice, &(struct mover){.move = put_run});
+    move_slice(slice,
+               &(struct mover){.move = slice->original ? put_changes : put_run, .slice = slice});
 }

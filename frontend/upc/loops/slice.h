@@ -10,9 +10,11 @@ struct fsp_slice {
     farspan_upc_pointer start;
     long block, size;
     long rows, stride, span;
-    long offset, bytes; /* the part of each element that matters; all of it unless span is 1 */
+    long offset, bytes; /* the part of each element that matters; all of it unless span is 1,
+                         * or it has an original */
     char *image;
     long pitch;
+    const char *original; /* null, or the image as it was; a put leaves out what is still so */
 };
 
 /* For how many rows the slice stays on one thread and moves by `*step` bytes a row there. */

@@ -39,6 +39,10 @@ FSP_INLINE bool show(const struct farspan_upc_strip *strip, long index, long tri
     struct fsp_remote place;
     if (shape->flags & (FARSPAN_UPC_UNCHANGED | FARSPAN_UPC_WATCHED | FARSPAN_UPC_WRITE_BACK))
         return !(shape->flags & FARSPAN_UPC_UNCHANGED);
+    if ((shape->flags & FARSPAN_UPC_GUESSED) && shape->block > 0) {
+        *view = (struct farspan_upc_view){0};
+        return !fsp_guess_repays(window->span, trips, strip->work);
+    }
     if (!fsp_window_is_sane(shape, window) || !fsp_window_is_aligned(shape, window) ||
         !is_even(shape, window, trips, &place, &view->pitch))
         return false;
@@ -49,6 +53,8 @@ FSP_INLINE bool show(const struct farspan_upc_strip *strip, long index, long tri
             return false;
     }
     view->at = base + place.offset;
+    if (shape->flags & FARSPAN_UPC_GUESSED)
+        view->pitch = -1;
     return true;
 }
 

@@ -1,14 +1,16 @@
 /* Chooses the accesses that get a view, and what the library must know to copy their data safely:
  * everything else in the loop that may be the same memory, and exactly which bytes are written. */
-#include "upcc/loops/windows.h"
+#include "upcc/strips/windows.h"
 
 #include <stdlib.h>
 
 #include "upcc/arena.h"
 #include "upcc/dialect.h"
 #include "upcc/loops/counting.h"
+#include "upcc/lower/edit.h"
 #include "upcc/lower/lower.h"
 #include "upcc/sema/layout.h"
+#include "upcc/strips/writes.h"
 
 enum {
     WIDEST_MERGE = 8,         /* elements between neighbours that share a window */
@@ -18,35 +20,21 @@ enum {
     LARGEST_TABLE = 64 << 10, /* bytes on each thread */
 };
 
-#define FOR_EACH_ACCESS(each, windows) \
-    for (struct access *each = (windows)->accesses; each; each = each->next)
-
-static const struct survey *survey_of(const struct windows *windows)
-{
-    return windows->analysis->survey;
-}
-
-static const struct inner_loop *loop_around(const struct windows *windows,
-                                            const struct access *access)
-{
-    return flow_at(survey_of(windows), access->use->lvalue->at)->inner;
-}
-
 static long block_of(const struct type *type)
 {
     return is_shared(type) ? qualifiers_of(type).block : BLOCK_INDEFINITE;
 }
 
-static bool is_zero(const struct sum *sum)
+static bool names_affinity(const struct windows *windows)
 {
-    return !sum->terms;
+    return windows->affinity && windows->affinity->index;
 }
 
 /* The subscript that has the affinity's own index and layout, or null. */
 static const struct expression *own_row(const struct windows *windows,
                                         const struct expression *lvalue)
 {
-    for (lvalue = bare(lvalue); lvalue && windows->affinity; lvalue = fsp_whole_of(lvalue))
+    for (lvalue = bare(lvalue); lvalue && names_affinity(windows); lvalue = fsp_whole_of(lvalue))
         if (lvalue->kind == EXPRESSION_SUBSCRIPT && points_to_shared(lvalue->left) &&
             fsp_units_per_block(lvalue->type) == windows->affinity->block &&
             fsp_same_tokens(lvalue->right, windows->affinity->index))
@@ -62,17 +50,19 @@ static void find_accesses(struct windows *windows)
         if (object && !fsp_is_exposed(object))
             continue;
         const struct expression *row = windows->analysis->row = own_row(windows, use->lvalue);
+        windows->analysis->is_for_private = !is_shared(use->lvalue->type);
         *last = NEW(struct access, .use = use, .follows_affinity = row,
                     .place = fsp_place_of(windows->analysis, use->lvalue));
         last = &(*last)->next;
     }
     windows->analysis->row = NULL;
+    windows->analysis->is_for_private = false;
 }
 
-static bool is_shared_in_body(const struct windows *windows, const struct access *access)
+static bool is_shared_in_strip(const struct windows *windows, const struct access *access)
 {
     return is_shared(access->use->lvalue->type) &&
-           range_holds(survey_of(windows)->loop->body, access->use->lvalue->at);
+           (flow_at(survey_of(windows), access->use->lvalue->at)->flags & FLOW_IN_STRIP);
 }
 
 static bool moves_with(const struct access *access, const struct inner_loop *inner)
@@ -136,20 +126,6 @@ static long pitch_of(const struct windows *windows, const struct window *window)
     return labs(pitch) <= WIDEST_PITCH ? pitch : 0;
 }
 
-static struct extent_of_use extent_at(const struct place *place, long distance)
-{
-    return (struct extent_of_use){distance, distance, place->offset, place->offset + place->bytes,
-                                  NULL};
-}
-
-static void widen(struct extent_of_use *extent, struct extent_of_use other)
-{
-    extent->low = FSP_MIN(extent->low, other.low);
-    extent->high = FSP_MAX(extent->high, other.high);
-    extent->offset = FSP_MIN(extent->offset, other.offset);
-    extent->end = FSP_MAX(extent->end, other.end);
-}
-
 static struct window *add_window(struct windows *windows, const struct place *place,
                                  const struct sum *index, unsigned flags)
 {
@@ -159,30 +135,6 @@ static struct window *add_window(struct windows *windows, const struct place *pl
     *last = NEW(struct window, .base = place->address.base, .type = place->type, .index = index,
                 .stride = stride_of(windows, index), .used = extent_at(place, 0), .flags = flags);
     return *last;
-}
-
-static bool has_type(const struct window *window, const struct type *type)
-{
-    return fsp_compatible(fsp_unqualified(window->type), fsp_unqualified(type));
-}
-
-static bool has_base(const struct window *window, const struct place *place)
-{
-    return window->base->prerequisite == place->address.base->prerequisite &&
-           has_type(window, place->type);
-}
-
-static const struct sum *without_effects(const struct sum *sum)
-{
-    return fsp_terms_of(sum, ~(unsigned)VARIABLE_EFFECT);
-}
-
-/* Whether the place keeps the same distance from a window's index. */
-static bool is_parallel(const struct window *window, const struct place *place, long *distance)
-{
-    return !window->length && has_base(window, place) &&
-           fsp_is_multiple(fsp_minus(without_effects(place->address.index), window->index), "",
-                           distance);
 }
 
 /* Neighbours are better off together, unless they are likely to be on different threads. */
@@ -221,11 +173,12 @@ static void view_in_step(struct windows *windows, struct access *access)
 /* The number of elements, if the base is a whole array that is small enough to copy. */
 static const struct sum *table_length(struct windows *windows, const struct prerequisite *base)
 {
+    if (!base->is_address)
+        return NULL;
     const struct type *array = base->source->type;
     const struct sum *length = fsp_elements_in(windows->analysis, array);
     const bool is_small =
-        base->is_address && bare(base->source)->symbol && length && array->kind == TYPE_ARRAY &&
-        !is_zero(length) &&
+        bare(base->source)->symbol && length && array->kind == TYPE_ARRAY && !is_zero(length) &&
         fsp_elements_per_thread(array) <= LARGEST_TABLE / fsp_size_of(ultimate_element(array));
     return is_small ? length : NULL;
 }
@@ -239,14 +192,19 @@ static void view_as_table(struct windows *windows, struct access *access)
             add_window(windows, place, without_effects(place->address.index), FARSPAN_UPC_OPTIONAL);
         return;
     }
-    if (block_of(place->type) != BLOCK_INDEFINITE && (!length || access->use->update))
+    const bool is_named = place->address.base->prerequisite->is_address;
+    if (block_of(place->type) != BLOCK_INDEFINITE && ((!length && is_named) || access->use->update))
         return;
     for (struct window *each = windows->list; each && !access->window; each = each->next)
         if (each->length && has_base(each, place))
             access->window = each;
     if (!access->window)
         access->window = add_window(windows, place, fsp_constant(0),
-                                    FARSPAN_UPC_OPTIONAL | (length ? 0 : FARSPAN_UPC_IN_PLACE));
+                                    FARSPAN_UPC_OPTIONAL | (length     ? 0
+                                                            : is_named ? FARSPAN_UPC_IN_PLACE
+                                                                       : FARSPAN_UPC_GUESSED));
+    if ((access->window->flags & FARSPAN_UPC_GUESSED) && !access->window->reach)
+        access->window->reach = fsp_fresh_name("reach");
     access->window->length = length ? length : fsp_constant(0);
     widen(&access->window->used, extent_at(place, 0));
 }
@@ -260,7 +218,7 @@ static void try_to_view(struct windows *windows, struct access *access)
         return;
     const bool moves = fsp_has_terms(index, VARIABLE_TRIP);
     if (windows->is_own_only) {
-        const bool is_own = windows->affinity ? access->follows_affinity : true;
+        const bool is_own = !names_affinity(windows) || access->follows_affinity;
         if (is_own && moves && is_bounded(&access->place) &&
             (!may_be_polled(windows, access) || is_in_counted_loops(windows, access)))
             view_in_step(windows, access);
@@ -269,44 +227,6 @@ static void try_to_view(struct windows *windows, struct access *access)
     } else if (can_do_without(access) && !lvalue->at->has_own_strips) {
         view_as_table(windows, access);
     }
-}
-
-/* Whether each iteration writes exactly the access's bytes, of all the elements that it spans. */
-static bool writes_for_certain(const struct windows *windows, const struct access *access)
-{
-    const struct survey *survey = survey_of(windows);
-    const struct place *place = &access->place;
-    const struct term *term = fsp_terms_of(place->address.index, VARIABLE_INNER)->terms;
-    for (const struct inner_loop *inner = loop_around(windows, access); inner; inner = inner->outer)
-        if (inner->has_exit || !inner->counter ||
-            !range_holds(inner->loop->body, place->element->at))
-            return false;
-    if (survey->has_exit || !place->path || !fsp_is_reached(survey, access->use->lvalue->at) ||
-        (flow_at(survey, access->use->update->range.end - 1)->flags & FLOW_AFTER_JUMP))
-        return false;
-    return !term || (!term->next && term->variable->loop && term->variable->loop->has_unit_step &&
-                     labs(term->factor) == 1 && !*term->coefficient &&
-                     place->bytes == fsp_size_of(place->type));
-}
-
-/* Joins it to a write that it touches, so that fewer and longer pieces travel. */
-static void add_write(struct window *window, struct extent_of_use write)
-{
-    const long size = fsp_size_of(window->type);
-    for (struct extent_of_use **place = &window->written, *each; (each = *place);
-         place = &each->next) {
-        const bool are_whole = each->end - each->offset == size && write.end - write.offset == size;
-        if (are_whole ? each->low <= write.high + 1 && write.low <= each->high + 1
-                      : each->low == write.low && each->high == write.high &&
-                            each->offset <= write.end && write.offset <= each->end) {
-            *place = each->next;
-            widen(&write, *each);
-            add_write(window, write);
-            return;
-        }
-    }
-    window->written =
-        NEW(struct extent_of_use, write.low, write.high, write.offset, write.end, window->written);
 }
 
 static bool trusts_a_row(const struct sum *index)
@@ -322,7 +242,6 @@ static void set_flags(struct windows *windows, struct window *window)
 {
     const struct survey *survey = survey_of(windows);
     bool is_used = false, is_in_place = windows->is_own_only || trusts_a_row(window->index);
-    long distance;
     window->pitch = pitch_of(windows, window);
     FOR_EACH_ACCESS(access, windows)
     {
@@ -331,15 +250,12 @@ static void set_flags(struct windows *windows, struct window *window)
         is_used |= fsp_is_reached(survey, access->use->lvalue->at);
         window->flags |= (access->use->reads ? FARSPAN_UPC_READS : 0) |
                          (access->use->update ? FARSPAN_UPC_WRITES : 0);
-        if (access->use->update && writes_for_certain(windows, access) &&
-            is_parallel(window, &access->place, &distance))
-            add_write(window, extent_at(&access->place, distance));
-        else if (access->use->update)
-            is_in_place = true;
     }
     const bool is_sparse =
         !is_zero(window->stride) && !window->pitch && !fsp_has_terms(window->index, VARIABLE_INNER);
-    if (is_in_place || (!is_used && (survey->picks_threads || is_sparse)))
+    is_in_place |= survey->reports && (window->flags & FARSPAN_UPC_WRITES);
+    if (is_in_place || (!is_used && (survey->picks_threads || is_sparse)) ||
+        !fsp_find_writes(windows, window))
         window->flags |= FARSPAN_UPC_IN_PLACE;
 }
 
@@ -375,10 +291,30 @@ static bool may_conflict(const struct access *one, const struct access *other)
            fsp_may_alias(one->use->lvalue, other->use->lvalue);
 }
 
+/* Such as out[k], with any k. The library can often tell that a copy is out of its reach. */
+static bool roams_privately(const struct access *access)
+{
+    return !is_shared(access->use->lvalue->type) && access->place.address.base &&
+           !is_bounded(&access->place);
+}
+
+static void watch_whole_object(struct windows *windows, struct access *access)
+{
+    if (access->is_watched)
+        return;
+    access->is_watched = true;
+    fsp_require(access->place.address.base);
+    fsp_require(access->place.address.index->needs);
+    const unsigned flags =
+        FARSPAN_UPC_WATCHED | FARSPAN_UPC_PRIVATE | (access->use->update ? FARSPAN_UPC_WRITES : 0);
+    add_window(windows, &access->place, fsp_constant(0), flags)->length = fsp_constant(0);
+}
+
 static bool can_be_watched(const struct access *access)
 {
-    return access->window && access->window->length ? !is_zero(access->window->length)
-                                                    : is_bounded(&access->place);
+    return access->window && access->window->length
+               ? !is_zero(access->window->length)
+               : is_bounded(&access->place) || roams_privately(access);
 }
 
 /* A copy goes stale if the loop reaches its data in another way. And the C compiler takes views of
@@ -392,13 +328,19 @@ static void guard_against_aliases(struct windows *windows, struct access *access
             continue;
         if (other->window && other->use->update && !has_type(window, other->window->type))
             window->flags |= FARSPAN_UPC_UNCHANGED;
-        if (!can_be_watched(other) || (window->length && fsp_object_of(other->use->lvalue)))
+        if (!can_be_watched(other) ||
+            (window->length && !window->reach && fsp_object_of(other->use->lvalue)))
             window->flags |= FARSPAN_UPC_IN_PLACE;
     }
     FOR_EACH_ACCESS(other, windows)
-    if (!(window->flags & FARSPAN_UPC_IN_PLACE) && may_conflict(access, other) &&
-        !watch(windows, other))
-        window->flags |= FARSPAN_UPC_IN_PLACE;
+    {
+        if ((window->flags & FARSPAN_UPC_IN_PLACE) || !may_conflict(access, other))
+            continue;
+        if (roams_privately(other))
+            watch_whole_object(windows, other);
+        else if (!watch(windows, other))
+            window->flags |= FARSPAN_UPC_IN_PLACE;
+    }
 }
 
 /* Has the library check that no store changes it. */
@@ -456,6 +398,28 @@ static void make_optional(struct windows *windows, struct window *window)
         window->flags |= FARSPAN_UPC_OPTIONAL;
 }
 
+static bool is_scattered(const struct access *access)
+{
+    const struct place *place = &access->place;
+    return place->address.base && !access->follows_affinity &&
+           block_of(place->type) != BLOCK_INDEFINITE &&
+           fsp_has_terms(place->address.index, VARIABLE_COMPUTED);
+}
+
+/* A loop that is not counted may be waiting for another thread, and strips would make it notice
+ * later. It is not, if it moves through shared data or does floating-point sums. */
+static bool makes_headway(const struct windows *windows)
+{
+    for (const struct window *each = windows->list; each; each = each->next)
+        if (!is_zero(each->stride))
+            return true;
+    for (const struct use *use = survey_of(windows)->uses; use; use = use->next)
+        if (use->update && use->lvalue->type->kind == TYPE_REAL && !windows->has_ordinary &&
+            (use->reads || bare(use->update->right)->kind == EXPRESSION_BINARY))
+            return true;
+    return false;
+}
+
 /* Returns whether the strips are likely to do better than the inner loops' own. */
 static bool judge(struct windows *windows)
 {
@@ -464,17 +428,20 @@ static bool judge(struct windows *windows)
     {
         const struct expression *lvalue = access->use->lvalue;
         const unsigned flags = access->window ? access->window->flags : 0;
-        if (!is_shared_in_body(windows, access))
+        if (!is_shared_in_strip(windows, access))
             continue;
         if (!access->window && lvalue->at->has_own_strips && !windows->affinity)
             return false;
-        has_view |= access->window != NULL;
-        windows->has_ordinary |= !access->window && !fsp_is_plain_access(lvalue);
+        lvalue->at->is_scattered = is_scattered(access);
+        const bool may_miss =
+            (flags & FARSPAN_UPC_GUESSED) && block_of(access->window->type) != BLOCK_INDEFINITE;
+        has_view |= access->window && !(may_miss && (flags & FARSPAN_UPC_IN_PLACE));
+        windows->has_ordinary |= may_miss || (!access->window && !fsp_is_plain_access(lvalue));
         windows->often_fails |= (flags & FARSPAN_UPC_IN_PLACE) && !(flags & FARSPAN_UPC_OPTIONAL) &&
                                 !access->follows_affinity;
     }
     windows->often_fails |= windows->has_ordinary && !windows->is_own_only;
-    return has_view;
+    return has_view && (windows->analysis->is_counted || makes_headway(windows));
 }
 
 bool fsp_choose_windows(struct windows *windows)
@@ -483,11 +450,13 @@ bool fsp_choose_windows(struct windows *windows)
     find_accesses(windows);
     windows->is_own_only = survey->is_eventful || fsp_dialect.is_for_debugger;
     FOR_EACH_ACCESS(access, windows)
-    windows->is_own_only |= is_shared_in_body(windows, access) && may_be_polled(windows, access);
+    windows->is_own_only |= is_shared_in_strip(windows, access) &&
+                            (may_be_polled(windows, access) ||
+                             (survey->reports && access->use->update && !access->follows_affinity));
     if (windows->is_own_only && !windows->affinity && survey->inner_loops)
         return false;
     FOR_EACH_ACCESS(access, windows)
-    if (is_shared_in_body(windows, access))
+    if (is_shared_in_strip(windows, access))
         try_to_view(windows, access);
     for (struct window *each = windows->list; each; each = each->next)
         set_flags(windows, each);

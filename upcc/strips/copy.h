@@ -2,7 +2,7 @@
  * if it knew that the two do not overlap. */
 #pragma once
 
-#include "upcc/loops/windows.h"
+#include "upcc/strips/windows.h"
 
 struct copy {
     const struct access *to, *from; /* null if the body is anything else */

@@ -1,5 +1,5 @@
 /* Recognizes a loop that copies one run of elements to another. */
-#include "upcc/loops/copy.h"
+#include "upcc/strips/copy.h"
 
 #include "upcc/arena.h"
 #include "upcc/lower/lower.h"
@@ -7,8 +7,7 @@
 
 static bool is_whole_body(struct range body, const struct expression *assignment)
 {
-    if (fsp_token_is(body.begin, "{"))
-        body = (struct range){body.begin + 1, body.end - 1};
+    body = without_braces(body);
     return assignment->range.begin == body.begin && assignment->range.end == body.end - 1;
 }
 
@@ -37,7 +36,8 @@ static const struct access *run_at(const struct windows *windows, const struct e
 struct copy fsp_find_copy(const struct windows *windows)
 {
     const struct survey *survey = windows->analysis->survey;
-    for (const struct use *use = survey->uses; use; use = use->next) {
+    const bool is_plain = !windows->analysis->runs_header;
+    for (const struct use *use = survey->uses; use && is_plain; use = use->next) {
         const struct expression *update = use->update;
         if (!update || use->reads || !is_whole_body(survey->loop->body, update))
             continue;
