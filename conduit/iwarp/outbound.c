@@ -96,6 +96,11 @@ void fsp_rdmap_release(struct fsp_rdmap *rdmap)
     rdmap->assembly = NULL;
 }
 
+void fsp_rdmap_send(struct fsp_rdmap *rdmap, const struct fsp_packet *packet)
+{
+    enqueue_untagged(rdmap, RDMAP_SEND, packet);
+}
+
 void fsp_rdmap_write(struct fsp_rdmap *rdmap, const struct fsp_transfer *transfer)
 {
     struct fsp_rdmap_message *message = enqueue(rdmap, RDMAP_WRITE, 0);
@@ -224,46 +229,20 @@ static void seal(char *frame, size_t size)
     memcpy(frame + size - sizeof crc, &crc, sizeof crc);
 }
 
-static size_t send_segment_length(const struct fsp_packet *packet)
-{
-    return sizeof(struct ddp_untagged) + packet->head_length + packet->body_length;
-}
-
-FSP_INLINE size_t frame_send(struct fsp_rdmap *rdmap, const struct fsp_packet *packet, char *frame)
+size_t fsp_rdmap_frame_send(struct fsp_rdmap *rdmap, const struct fsp_packet *packet, char *frame)
 {
     const size_t length = packet->head_length + packet->body_length;
-    const size_t size = mpa_frame_size(send_segment_length(packet));
+    const size_t segment_length = sizeof(struct ddp_untagged) + length;
+    if (rdmap->outbox_count > 0 || !rdmap->may_speak || segment_length > rdmap->terms.segment_limit)
+        return 0;
     const struct fsp_rdmap_message message = {
         .opcode = RDMAP_SEND, .sequence = ++rdmap->sent[DDP_SENDS], .length = length};
     char *payload = write_headers(frame, &message, 0, length);
     fsp_packet_copy(payload, packet);
     clear_trailer(payload + length);
     if (rdmap->terms.crc)
-        seal(frame, size);
-    return size;
-}
-
-size_t fsp_rdmap_frame_send(struct fsp_rdmap *rdmap, const struct fsp_packet *packet, char *frame)
-{
-    if (rdmap->outbox_count > 0 || !rdmap->may_speak ||
-        send_segment_length(packet) > rdmap->terms.segment_limit)
-        return 0;
-    return frame_send(rdmap, packet, frame);
-}
-
-/* A long packet is framed at once, so that its copy can be written as it is. */
-void fsp_rdmap_send(struct fsp_rdmap *rdmap, const struct fsp_packet *packet)
-{
-    const size_t segment_length = send_segment_length(packet);
-    if (segment_length <= LONGEST_COPY || segment_length > rdmap->terms.segment_limit) {
-        enqueue_untagged(rdmap, RDMAP_SEND, packet);
-        return;
-    }
-    struct fsp_rdmap_message *message =
-        enqueue(rdmap, RDMAP_SEND, mpa_frame_size(segment_length) + MPA_CRC_SIZE);
-    message->length = packet->head_length + packet->body_length;
-    message->is_framed = true;
-    frame_send(rdmap, packet, message->copy);
+        seal(frame, mpa_frame_size(segment_length));
+    return mpa_frame_size(segment_length);
 }
 
 static void add_piece(struct fsp_rdmap_frames *frames, const char *bytes, size_t length)
@@ -287,17 +266,12 @@ static bool add_frame(struct fsp_rdmap_frames *frames, bool crc,
                       const struct fsp_rdmap_message *message, size_t offset, size_t length)
 {
     const size_t size = mpa_frame_size(header_size(message->opcode) + length);
-    const bool copies =
-        !message->is_framed && (crc || length <= LONGEST_COPY || !is_tagged(message->opcode));
+    const bool copies = crc || length <= LONGEST_COPY || !is_tagged(message->opcode);
     frames->is_full =
         frames->length >= FSP_FRAMES_LENGTH || frames->piece_count + 3 > FSP_FRAMES_PIECES ||
         frames->copied + size - (copies ? 0 : length) + MPA_CRC_SIZE > sizeof frames->copies;
     if (frames->is_full)
         return false;
-    if (message->is_framed) {
-        add_piece(frames, message->copy, size);
-        return true;
-    }
     char *frame = frames->copies + frames->copied;
     char *payload = write_headers(frame, message, offset, length);
     if (copies) {
@@ -337,22 +311,6 @@ void fsp_rdmap_gather(const struct fsp_rdmap *rdmap, struct fsp_rdmap_frames *fr
             offset += length;
         } while (offset < message->length);
     }
-}
-
-size_t fsp_rdmap_round_to_frames(const struct fsp_rdmap *rdmap, size_t length)
-{
-    const struct fsp_rdmap_message *message = STAILQ_FIRST(&rdmap->outbox);
-    size_t size = 0;
-    for (size_t offset = message->done; size < length;) {
-        const size_t payload = cut(rdmap, message, offset);
-        size += mpa_frame_size(header_size(message->opcode) + payload);
-        offset += payload;
-        if (offset == message->length) {
-            message = STAILQ_NEXT(message, entry);
-            offset = 0;
-        }
-    }
-    return size;
 }
 
 size_t fsp_rdmap_commit(struct fsp_rdmap *rdmap, size_t length)

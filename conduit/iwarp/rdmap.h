@@ -36,8 +36,7 @@ struct fsp_rdmap_message {
     char *sink;  /* of a Read Request */
     bool reported;
     void *cookie;
-    bool is_framed; /* so `copy` is the whole of its only frame */
-    char copy[];    /* otherwise the payload, if untagged */
+    char copy[]; /* the payload, if untagged */
 };
 
 STAILQ_HEAD(fsp_rdmap_messages, fsp_rdmap_message);
@@ -111,10 +110,7 @@ size_t fsp_rdmap_frame_send(struct fsp_rdmap *rdmap, const struct fsp_packet *pa
 /* Frames the start of the queue, without taking anything from it. */
 void fsp_rdmap_gather(const struct fsp_rdmap *rdmap, struct fsp_rdmap_frames *frames);
 
-/* The size of the frames that hold the first `length` bytes gathered. */
-size_t fsp_rdmap_round_to_frames(const struct fsp_rdmap *rdmap, size_t length);
-
-/* Takes them from the queue, and returns the same. What was gathered is then no longer valid. */
+/* Takes the frames that hold the first `length` bytes gathered, and returns their size. */
 size_t fsp_rdmap_commit(struct fsp_rdmap *rdmap, size_t length);
 
 /* Acts on the whole frames among the bytes, and counts them in `*used`. A failure ends the stream,

@@ -149,12 +149,10 @@ static size_t write_batch(struct fsp_iwarp_stream *stream)
     fsp_rdmap_gather(&stream->rdmap, frames);
     const size_t sent = write_pieces(stream, frames->pieces, frames->piece_count,
                                      frames->is_full || stream->more_follows);
-    size_t taken = sent;
-    if (sent < frames->length) {
-        taken = fsp_rdmap_round_to_frames(&stream->rdmap, sent + 1);
+    const size_t taken = fsp_rdmap_commit(&stream->rdmap, FSP_MIN(sent + 1, frames->length));
+    /* Committing may have freed a payload, but only one that the frames hold a copy of. */
+    if (sent < taken)
         keep_unsent(stream, frames->pieces, sent, taken);
-    }
-    fsp_rdmap_commit(&stream->rdmap, taken);
     return sent;
 }
 

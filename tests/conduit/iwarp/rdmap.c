@@ -115,26 +115,6 @@ Test(rdmap, a_padded_frame_for_an_adapter_starts_a_batch)
     cr_assert_eq(take_output().length, 2 * mpa_frame_size(sizeof(struct ddp_untagged) + 4));
 }
 
-Test(rdmap, long_sends_are_written_from_their_copies_and_taken_frame_by_frame)
-{
-    static struct fsp_rdmap_frames frames;
-    static char text[2][3001];
-    const size_t frame_size = mpa_frame_size(sizeof(struct ddp_untagged) + sizeof *text);
-    connect_stream(true);
-    rdmap.terms.segment_limit = MPA_LONGEST_SEGMENT_LIMIT;
-    for (int i = 0; i < 2; i++)
-        fsp_rdmap_send(&rdmap, &(struct fsp_packet){.head = memset(text[i], 'a' + i, sizeof *text),
-                                                    sizeof *text});
-    fsp_rdmap_gather(&rdmap, &frames);
-    cr_assert(frames.copied == 0 && frames.length == 2 * frame_size);
-    cr_assert_eq(fsp_rdmap_round_to_frames(&rdmap, frame_size), frame_size);
-    cr_assert_eq(fsp_rdmap_round_to_frames(&rdmap, frame_size + 1), 2 * frame_size);
-
-    const struct bytes output = take_output();
-    cr_assert_eq(receive_frame(&output), FSP_OK);
-    cr_assert(delivered.length == sizeof text && memcmp(delivered.data, text, sizeof text) == 0);
-}
-
 Test(rdmap, the_side_that_accepted_waits_to_be_spoken_to)
 {
     open_stream(false, false);
