@@ -324,6 +324,20 @@ static void a_thread_without_iterations_reads_nothing(void)
     CHECK(sum == (matrix ? N : 0));
 }
 
+static void a_pointer_keeps_step_with_the_affinity(void)
+{
+    shared int *place = cyclic;
+    shared [] int *beside = far;
+    int i, wrong = 0;
+    upc_forall (i = 0; i < N; i++, place++; place)
+        *place = i;
+    CHECK(place == cyclic + N);
+    for (place = cyclic + --i; i >= 0; i--, place--, beside++)
+        if (i % THREADS == MYTHREAD)
+            wrong += *place != i;
+    CHECK(wrong == 0 && beside == far + N);
+}
+
 /* All threads write at once, each its own elements or members of the same arrays. */
 static void conditional_writes_leave_the_rest_alone(void)
 {
@@ -445,6 +459,8 @@ int main(void)
     }
     upc_barrier;
     a_thread_without_iterations_reads_nothing();
+    upc_barrier;
+    a_pointer_keeps_step_with_the_affinity();
     conditional_writes_leave_the_rest_alone();
     upc_barrier;
     a_spin_on_a_relaxed_read_ends();

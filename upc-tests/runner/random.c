@@ -210,16 +210,16 @@ static const char *const headers[] = {
     "i = begin; while (i++ < end && *walker++ % 701) {",
     "for (i = begin; 2 * i < 2 * end; i++) {",
     "for (i = begin;; i++) { if (i >= end) break;",
-    "upc_forall (i = end; i >= begin; i--; &p[i]) {",
-    "upc_forall (i = end; i > begin; i--; i) {",
-    "upc_forall (i = begin; i < end; i += step; &p[i]) {",
-    "upc_forall (i = begin; i < end; i++; i / width) {",
+    "upc_forall (i = end; i >= begin; i--$W; &p[i]) {",
+    "upc_forall (i = end; i > begin; i--$W; i) {",
+    "upc_forall (i = begin; i < end; i += step$W; &p[i]) {",
+    "upc_forall (i = begin; i < end; i++$W; i / width) {",
     "upc_forall (i = begin; i < end; i++; i * THREADS / end) {",
     "upc_forall (i = begin; i < end; i++, walker++; walker) {",
     "upc_forall (i = begin; i < end; i++; cell(i + 2)) {",
-    "for (i = begin; i < end; i++) if (MYTHREAD == i % THREADS) {",
+    "for (i = begin; i < end; i++$W) if (MYTHREAD == i % THREADS) {",
     "for (i = begin; i < end; i++) if (i / width == MYTHREAD) {",
-    "for (i = begin; i < end; i++) { if (upc_threadof(&p[i]) != MYTHREAD) continue;",
+    "for (i = begin; i < end; i++$W) { if (upc_threadof(&p[i]) != MYTHREAD) continue;",
 };
 
 #define PICK(writer, list) ((list)[(size_t)rand_r(&(writer)->seed) % FSP_COUNT_OF(list)])
@@ -236,6 +236,8 @@ static const char *pattern_for(struct writer *writer, char kind)
         return PICK(writer, places);
     case 'R':
         return PICK(writer, runs);
+    case 'W':
+        return rand_r(&writer->seed) % 2 ? ", walker++" : "";
     case 'T':
         return PICK(writer, tests);
     case 'V':

@@ -91,7 +91,7 @@ static bool study_expressions(struct accessor *accessor, const struct expression
         const struct symbol *callee =
             each->kind == EXPRESSION_CALL ? bare(each->left)->symbol : NULL;
         accessor->stores |= callee && callee->accessor && callee->accessor->stores;
-        if (accessor->last && each->range.begin == accessor->last + 1 && !each->parent)
+        if (each->range.begin == accessor->last + 1 && !each->parent)
             accessor->converts_value = each->is_lvalue || each->type->kind == TYPE_ARRAY ||
                                        !fsp_passes_for(accessor->result, each);
     }
@@ -109,6 +109,7 @@ static bool study_returns(struct accessor *accessor)
 {
     const struct range statements = accessor->statements;
     const bool has_value = accessor->result->kind != TYPE_VOID;
+    accessor->last = statements.end;
     for (struct token *token = statements.begin; token < statements.end; token++) {
         if (!fsp_token_is(token, "return"))
             continue;
@@ -123,7 +124,7 @@ static bool study_returns(struct accessor *accessor)
             accessor->returns_early = true;
     }
     return accessor->returns_early ? accessor->result->kind != TYPE_RECORD
-                                   : accessor->last || !has_value;
+                                   : accessor->last < statements.end || !has_value;
 }
 
 /* The scope lists them from the last to the first. */

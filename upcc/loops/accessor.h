@@ -17,7 +17,7 @@ struct accessor {
     const struct formal *formals;
     bool stores;         /* to anything but its own variables */
     bool returns_early;  /* other than in its last statement */
-    struct token *last;  /* where that statement starts, if it is a `return`; or null */
+    struct token *last;  /* where that statement starts, if it is a `return`; or their end */
     bool converts_value; /* that `return` has an lvalue, or a value of another type */
 };
 

@@ -219,10 +219,7 @@ static void add_expansion(struct writer *writer, const struct expression *call,
     if (accessor->returns_early) {
         add_early_returns(writer, accessor, bindings);
     } else {
-        add_bound(
-            writer,
-            (struct range){statements.begin, accessor->last ? accessor->last : statements.end},
-            bindings);
+        add_bound(writer, (struct range){statements.begin, accessor->last}, bindings);
         if (has_value) {
             add_value(writer, accessor->result, accessor->converts_value);
             add_bound(writer, (struct range){accessor->last + 1, statements.end - 1}, bindings);

@@ -75,13 +75,14 @@ static bool passes_blocks(const struct affinity *affinity)
 static const char *iterations_passed(const struct writer *writer)
 {
     const struct affinity *affinity = writer->affinity;
+    if (!affinity)
+        return writer->trip;
     if (passes_blocks(affinity))
         return fsp_format("(%s + (long)((unsigned long)(%s + %s) / %ld) * %ld * "
                           "(farspan_upc_threads() - 1))",
                           writer->trip, writer->phase, writer->trip, affinity->block,
                           affinity->block);
-    return affinity && affinity->block == 1 ? fsp_format("(%s" TIMES_THREADS ")", writer->trip)
-                                            : writer->trip;
+    return affinity->block == 1 ? fsp_format("(%s" TIMES_THREADS ")", writer->trip) : writer->trip;
 }
 
 /* Whether the affinity moves with the counter alone. */
@@ -323,7 +324,8 @@ static const char *counted_loop(const struct writer *writer)
         if (is_pointer_to_shared(type) && each->start->prerequisite->is_needed)
             after = fsp_format(
                 "%s %s;", after,
-                fsp_stepped(each, start, fsp_format("(%s - %d)", writer->trips, is_in_header)));
+                fsp_stepped(each, start,
+                            fsp_format("(%s - %d) * %s", writer->trips, is_in_header, times)));
         else if (is_in_header)
             after = fsp_format("%s %s;", after, fsp_stepped(each, NULL, fsp_format("-%s", times)));
         /* Only so does the C compiler see that an unsigned counter does not wrap. */
