@@ -183,10 +183,13 @@ struct fsp_conduit_ops {
      * it. */
     bool (*store)(struct fsp_conduit *conduit, uint32_t rank, uint64_t address, uint32_t key,
                   const void *from, size_t length);
+};
 
-    /* For a conduit with `shared_memory`: whether a `poll` that is not thorough would find nothing.
-     * Unlike the other calls, this one is made without the lock, by any number of threads. */
-    bool (*is_idle)(struct fsp_conduit *conduit);
+/* While `*word` equals `value`, a `poll` that is not thorough would find nothing. Any thread may
+ * compare the two without the lock. */
+struct fsp_tripwire {
+    const _Atomic uint64_t *_Atomic word;
+    _Atomic uint64_t value;
 };
 
 /* The first member of each conduit's state. `open` fills it in. */
@@ -217,4 +220,6 @@ struct fsp_conduit {
 
     bool
         sends_by_system_call; /* which takes longer than to tell the progress thread not to watch */
+
+    struct fsp_tripwire tripwire; /* optional, with `shared_memory`; `poll` keeps it up to date */
 };

@@ -21,10 +21,14 @@ extern FSP_HIDDEN bool (*_Atomic fsp_client_task)(void);
 
 bool fsp_client_empty_inbox(void);
 
+FSP_INLINE bool fsp_client_may_have_work(void)
+{
+    return atomic_load_explicit(&fsp_inbox_length, memory_order_relaxed) ||
+           atomic_load_explicit(&fsp_client_task, memory_order_relaxed);
+}
+
 /* Returns whether any handler ran. */
 FSP_INLINE bool fsp_client_run_handlers(void)
 {
-    return (atomic_load_explicit(&fsp_inbox_length, memory_order_relaxed) ||
-            atomic_load_explicit(&fsp_client_task, memory_order_relaxed)) &&
-           fsp_client_empty_inbox();
+    return fsp_client_may_have_work() && fsp_client_empty_inbox();
 }

@@ -59,6 +59,7 @@ static int64_t nap_allowed(const struct fsp_wire *wire, int64_t now)
 
 static bool try_to_begin_poll(struct fsp_wire *wire)
 {
+    atomic_store_explicit(&wire->progress.polled, true, memory_order_relaxed);
     return atomic_load_explicit(&wire->contenders, memory_order_relaxed) == 0 &&
            fsp_wire_try_lock(wire);
 }
@@ -112,9 +113,9 @@ static bool poll_network(struct fsp_wire *wire, struct fsp_duty *duty)
     return worked;
 }
 
-bool fsp_progress_try_to_serve(struct fsp_wire *wire, struct fsp_duty *duty)
+bool fsp_progress_poll_on_duty(struct fsp_wire *wire, struct fsp_duty *duty)
 {
-    if (!try_to_begin_poll(wire))
+    if (fsp_progress_is_idle(wire) || !try_to_begin_poll(wire))
         return false;
     const bool worked = wire->networked ? poll_network(wire, duty) : poll_shared_memory(wire);
     if (worked)

@@ -9,30 +9,24 @@ void fsp_progress_stop(struct fsp_wire *wire);
 /* Serves the wire once, unless another thread is at it. Returns whether there was work. */
 bool fsp_progress_poll(struct fsp_wire *wire);
 
-bool fsp_progress_try_to_serve(struct fsp_wire *wire, struct fsp_duty *duty);
+/* The same, for a caller that will go on polling. If it sets `duty->is_sole`, the progress thread
+ * has stopped watching, and the caller must end with fsp_progress_leave_duty. */
+bool fsp_progress_poll_on_duty(struct fsp_wire *wire, struct fsp_duty *duty);
+void fsp_progress_leave_duty(struct fsp_wire *wire);
 
-/* Most polls find nothing. Over shared memory these take no lock, and write nothing that the
- * process's other pollers read. */
+/* Whether a poll would neither find nor change anything. The caller is inside the gate. */
 FSP_INLINE bool fsp_progress_is_idle(const struct fsp_wire *wire)
 {
-    if (wire->networked || wire->conduit_count != 1)
+    const struct fsp_tripwire *tripwire = wire->tripwire;
+    if (FSP_UNLIKELY(!tripwire))
         return false;
-    struct fsp_conduit *conduit = wire->conduits[0];
-    return !fsp_wire_has_pending_work(wire) &&
-           !atomic_load_explicit(&wire->progress.thorough_due, memory_order_relaxed) &&
-           conduit->ops->is_idle && conduit->ops->is_idle(conduit);
+    const _Atomic uint64_t *word = atomic_load_explicit(&tripwire->word, memory_order_relaxed);
+    return FSP_LIKELY(atomic_load_explicit(word, memory_order_relaxed) ==
+                      atomic_load_explicit(&tripwire->value, memory_order_relaxed)) &&
+           FSP_LIKELY(!fsp_wire_has_pending_work(wire)) &&
+           FSP_LIKELY(!atomic_load_explicit(&wire->progress.thorough_due, memory_order_relaxed)) &&
+           FSP_LIKELY(atomic_load_explicit(&wire->progress.polled, memory_order_relaxed));
 }
-
-/* As fsp_progress_poll, for a caller that will go on polling. If it sets `duty->is_sole`, the
- * progress thread has stopped watching, and the caller must end with fsp_progress_leave_duty. */
-FSP_INLINE bool fsp_progress_poll_on_duty(struct fsp_wire *wire, struct fsp_duty *duty)
-{
-    if (!atomic_load_explicit(&wire->progress.polled, memory_order_relaxed))
-        atomic_store_explicit(&wire->progress.polled, true, memory_order_relaxed);
-    return !fsp_progress_is_idle(wire) && fsp_progress_try_to_serve(wire, duty);
-}
-
-void fsp_progress_leave_duty(struct fsp_wire *wire);
 
 /* Whether peers are using the network, and nobody has just polled. A poll then costs the program
  * far less than having the progress thread woken on its core. */

@@ -67,13 +67,30 @@ bool fsp_poll(void)
     return poll_once(&fsp_wire, NULL, &crowded);
 }
 
-void fsp_poll_idle(void)
+static FSP_NOINLINE void poll_or_yield(void)
 {
     bool crowded = false;
     if (fsp_query_is_pending())
         fsp_query_describe(NULL, 0, 0);
     if (!poll_once(&fsp_wire, NULL, &crowded) && crowded)
         sched_yield();
+}
+
+/* Some runtimes poll after every operation, so this needs no lock, call or stack frame. */
+FSP_INLINE bool has_nothing_to_do(const struct fsp_wire *wire)
+{
+    if (FSP_UNLIKELY(fsp_query_is_pending() || fsp_batched.context || fsp_client_may_have_work()) ||
+        !fsp_gate_try_enter(0))
+        return false;
+    const bool is_idle = fsp_progress_is_idle(wire) && FSP_LIKELY(!wire->job.oversubscribed);
+    fsp_gate_leave();
+    return is_idle;
+}
+
+void fsp_poll_idle(void)
+{
+    if (FSP_UNLIKELY(!has_nothing_to_do(&fsp_wire)))
+        poll_or_yield();
 }
 
 /* Word from a rank comes in a packet, which ends the sleep. */

@@ -193,6 +193,7 @@ static enum fsp_status open_one(struct fsp_wire *wire, const struct fsp_conduit_
     }
     conduit->divert = divert;
     wire->conduits[wire->conduit_count++] = conduit;
+    wire->tripwire = wire->conduit_count == 1 && conduit->tripwire.word ? &conduit->tripwire : NULL;
     wire->networked |= !conduit->shared_memory;
     if (conduit->ops->store)
         wire->stores = true;
@@ -204,6 +205,7 @@ static enum fsp_status open_one(struct fsp_wire *wire, const struct fsp_conduit_
 static void describe_job(struct fsp_wire *wire, const struct fsp_am_job *job)
 {
     wire->job = *job;
+    wire->tripwire = NULL;
     wire->networked = false;
     wire->stores = false;
     wire->shortest_transfer = SIZE_MAX;

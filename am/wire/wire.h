@@ -68,6 +68,7 @@ struct fsp_wire {
     _Atomic uint32_t activity;
     uint32_t conduit_count;
     struct fsp_conduit *conduits[FSP_MOST_TRANSPORTS]; /* in order of preference */
+    const struct fsp_tripwire *tripwire;               /* of the only conduit, or null */
     SLIST_HEAD(, fsp_link) pending_links;              /* with something to send */
     atomic_bool has_pending_links;                     /* for those who do not hold the lock */
     uint64_t transfers_under_way;

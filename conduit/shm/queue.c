@@ -7,6 +7,11 @@ enum {
     FETCHED_AHEAD = 1024
 };
 
+static uint16_t lap_of(uint32_t slot)
+{
+    return (uint16_t)(slot / FSP_QUEUE_SLOTS + 1);
+}
+
 /* Moves the cursor past a packet, and returns where its bytes lie. They never wrap: a packet that
  * would is moved to the ring's start. Reader and writer both work this out from the length. */
 static char *advance(struct fsp_queue *queue, struct fsp_queue_cursor *cursor, size_t length)
@@ -56,7 +61,7 @@ bool fsp_queue_push(struct fsp_queue_writer *writer, uint32_t source,
         memcpy(bytes, packet->head, packet->head_length);
     if (packet->body_length > 0)
         memcpy(bytes + packet->head_length, packet->body, packet->body_length);
-    const struct fsp_queue_header header = {source, (uint16_t)length, fsp_queue_lap_of(start.slot)};
+    const struct fsp_queue_header header = {source, (uint16_t)length, lap_of(start.slot)};
     atomic_store_explicit(&queue->slots[start.slot % FSP_QUEUE_SLOTS].header, header,
                           memory_order_release);
     return true;
@@ -76,7 +81,7 @@ bool fsp_queue_peek(const struct fsp_queue_reader *reader, struct fsp_queue_entr
     struct fsp_queue_cursor cursor = reader->next;
     const struct fsp_queue_header header = atomic_load_explicit(
         &reader->queue->slots[cursor.slot % FSP_QUEUE_SLOTS].header, memory_order_acquire);
-    if (header.lap != fsp_queue_lap_of(cursor.slot))
+    if (header.lap != lap_of(cursor.slot))
         return false;
     *entry = (struct fsp_queue_entry){header.source, header.length,
                                       advance(reader->queue, &cursor, header.length)};
@@ -90,6 +95,20 @@ void fsp_queue_pop(struct fsp_queue_reader *reader, const struct fsp_queue_entry
 {
     advance(reader->queue, &reader->next, entry->length);
     atomic_store_explicit(&reader->queue->released, reader->next, memory_order_release);
+}
+
+void fsp_queue_set_tripwire(const struct fsp_queue_reader *reader, struct fsp_tripwire *tripwire)
+{
+    const struct fsp_queue_slot *slot = &reader->queue->slots[reader->next.slot % FSP_QUEUE_SLOTS];
+    const _Atomic uint64_t *word = (const _Atomic uint64_t *)&slot->header;
+    const union {
+        uint64_t value;
+        struct fsp_queue_header header;
+    } seen = {atomic_load_explicit(word, memory_order_relaxed)};
+    const bool has_arrived = seen.header.lap == lap_of(reader->next.slot);
+    atomic_store_explicit(&tripwire->word, word, memory_order_relaxed);
+    atomic_store_explicit(&tripwire->value, has_arrived ? ~seen.value : seen.value,
+                          memory_order_relaxed);
 }
 
 bool fsp_queue_set_alarm(const struct fsp_queue_reader *reader, enum fsp_queue_alarm alarm)

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "base/arch/cpu.h"
-#include "base/compiler.h"
 #include "conduit/conduit.h"
 
 enum {
@@ -64,21 +63,6 @@ struct fsp_queue_entry {
     const void *bytes;
 };
 
-FSP_INLINE uint16_t fsp_queue_lap_of(uint32_t slot)
-{
-    return (uint16_t)(slot / FSP_QUEUE_SLOTS + 1);
-}
-
-/* For any thread of the reader's process. It may be wrong while another is reading. */
-FSP_INLINE bool fsp_queue_seems_empty(struct fsp_queue *queue)
-{
-    const struct fsp_queue_cursor next =
-        atomic_load_explicit(&queue->released, memory_order_relaxed);
-    const struct fsp_queue_header header = atomic_load_explicit(
-        &queue->slots[next.slot % FSP_QUEUE_SLOTS].header, memory_order_relaxed);
-    return header.lap != fsp_queue_lap_of(next.slot);
-}
-
 /* Returns false if the queue is full. */
 bool fsp_queue_push(struct fsp_queue_writer *writer, uint32_t source,
                     const struct fsp_packet *packet);
@@ -89,6 +73,9 @@ bool fsp_queue_claim_alarm(struct fsp_queue *queue, bool urgent);
 /* Finds the oldest packet. It stays in place until fsp_queue_pop. */
 bool fsp_queue_peek(const struct fsp_queue_reader *reader, struct fsp_queue_entry *entry);
 void fsp_queue_pop(struct fsp_queue_reader *reader, const struct fsp_queue_entry *entry);
+
+/* Sets it to be tripped by the oldest packet, which may be there already. */
+void fsp_queue_set_tripwire(const struct fsp_queue_reader *reader, struct fsp_tripwire *tripwire);
 
 /* Sets the alarm, and returns whether the queue is empty, with no packet half written either. */
 bool fsp_queue_set_alarm(const struct fsp_queue_reader *reader, enum fsp_queue_alarm alarm);

@@ -98,6 +98,7 @@ static enum fsp_status open_conduit(const struct fsp_conduit_host *host,
         .window = FSP_QUEUE_SLOTS / 2,
         .shared_memory = true,
     };
+    fsp_queue_set_tripwire(&shm->reader, &shm->conduit.tripwire);
     address->length = sizeof shm->locality;
     memcpy(address->bytes, &shm->locality, sizeof shm->locality);
     *conduit = &shm->conduit;
@@ -144,12 +145,9 @@ static bool poll_conduit(struct fsp_conduit *conduit, bool thorough)
         shm->neighbours.host->deliver(conduit, entry.source, entry.bytes, entry.length);
         fsp_queue_pop(&shm->reader, &entry);
     }
+    if (delivered > 0)
+        fsp_queue_set_tripwire(&shm->reader, &conduit->tripwire);
     return (FSP_UNLIKELY(thorough) && fsp_neighbours_serve(&shm->neighbours)) || delivered > 0;
-}
-
-static bool is_idle(struct fsp_conduit *conduit)
-{
-    return fsp_queue_seems_empty(shm_of(conduit)->reader.queue);
 }
 
 static int64_t arm(struct fsp_conduit *conduit, bool urgent_only)
@@ -190,5 +188,4 @@ const struct fsp_conduit_ops fsp_shm_ops = {
     .arm = arm,
     .close = close_conduit,
     .map = map,
-    .is_idle = is_idle,
 };

@@ -132,3 +132,23 @@ Test(shm_queue, one_writer_wakes_the_reader_and_only_for_what_it_asked)
     cr_assert(fsp_queue_claim_alarm(queue, true));
     cr_assert_not(fsp_queue_claim_alarm(queue, true));
 }
+
+static bool is_tripped(const struct fsp_tripwire *tripwire)
+{
+    return *tripwire->word != tripwire->value;
+}
+
+Test(shm_queue, the_tripwire_tells_of_a_packet_that_came_before_or_after_it_was_set)
+{
+    struct fsp_queue_writer writer = {.queue = queue};
+    struct fsp_queue_entry entry;
+    struct fsp_tripwire tripwire;
+    for (uint32_t number = 0; number < 3 * FSP_QUEUE_SLOTS; number++) {
+        fsp_queue_set_tripwire(&reader, &tripwire);
+        cr_assert_not(is_tripped(&tripwire));
+        cr_assert(push(&writer, 0, number, 8) && is_tripped(&tripwire));
+        fsp_queue_set_tripwire(&reader, &tripwire);
+        cr_assert(is_tripped(&tripwire) && fsp_queue_peek(&reader, &entry));
+        fsp_queue_pop(&reader, &entry);
+    }
+}
