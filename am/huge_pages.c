@@ -43,9 +43,11 @@ static struct {
     atomic_bool searching;
     atomic_bool stopping;
     atomic_bool deferred;
-    int64_t search_time; /* without the copying */
+    pthread_mutex_t turn; /* to search */
+    int64_t copying_time;
+    _Atomic int64_t search_time; /* without the copying */
     struct fsp_spinlock moving;
-} huge;
+} huge = {.turn = PTHREAD_MUTEX_INITIALIZER};
 
 void fsp_huge_pages_hold(void)
 {
@@ -111,7 +113,7 @@ static bool settle(char *start, atomic_bool *settled)
     if (out_of_memory)
         *settled = false;
     else
-        huge.search_time -= fsp_now() - began;
+        huge.copying_time += fsp_now() - began;
     return !out_of_memory;
 }
 
@@ -139,14 +141,22 @@ static bool search_segment(enum fsp_segment_id id)
     return true;
 }
 
+static void search_segments(void)
+{
+    pthread_mutex_lock(&huge.turn);
+    huge.copying_time = 0;
+    const int64_t began = fsp_now();
+    for (enum fsp_segment_id id = 0; id < FSP_SEGMENT_COUNT && search_segment(id); id++)
+        continue;
+    huge.search_time = fsp_now() - began - huge.copying_time;
+    pthread_mutex_unlock(&huge.turn);
+}
+
 static void *search(void *unused)
 {
     if (sched_getscheduler(0) == SCHED_OTHER) /* it need not preempt anybody */
         sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
-    huge.search_time = -fsp_now();
-    for (enum fsp_segment_id id = 0; id < FSP_SEGMENT_COUNT && search_segment(id); id++)
-        continue;
-    huge.search_time += fsp_now();
+    search_segments();
     huge.searching = false;
     return unused;
 }
@@ -160,6 +170,13 @@ static size_t bytes_held(void)
         if (huge_pages_in(each) > 0 && fstat(each->fd, &file) == 0)
             bytes += (size_t)file.st_blocks * BLOCK_SIZE;
     return bytes;
+}
+
+void fsp_huge_pages_complete(void)
+{
+    const size_t bytes = bytes_held();
+    if (atomic_exchange(&huge.bytes_searched, bytes) != bytes || huge.searching)
+        search_segments();
 }
 
 static void join_thread(void)

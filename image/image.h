@@ -85,7 +85,8 @@ struct fsp_image_request {
     const char *common;
     struct fsp_image_room room;
 
-    /* How much more memory the process may take just now; or null, for no limit. */
+    /* How much more memory the process may take just now; or null, for no limit. An image on a file
+     * system in memory keeps to it too, and otherwise fails as on a full disk. */
     uint64_t (*spare_memory)(void);
 
     bool pins_memory; /* the caller does, for a device, and lists in `pinned` what that may write */
@@ -132,7 +133,7 @@ struct fsp_image_outcome {
 struct fsp_image_cost {
     uint64_t written_bytes;
     uint64_t full_bytes; /* about what an image would take that built on none */
-    bool lacked_room;    /* it failed because the disk or a quota was full */
+    int write_error;     /* as errno, if it failed because a file could not be written */
 };
 
 /* Creates the file. The request must last until fsp_image_finish, which must follow if this
@@ -145,6 +146,10 @@ bool fsp_image_can_track(void);
 /* For when, since the last image, some process has unmapped one of the segments, or a device has
  * let go of memory. */
 void fsp_image_doubt_memory(void);
+
+/* For when another process, such as a child, may have written through this one's mappings of other
+ * processes' segments. */
+void fsp_image_doubt_stores(void);
 
 /* The first process to come writes the common file, unless its image builds on earlier ones. Then
  * each takes from it the pages that equal its own. */

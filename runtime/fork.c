@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "image/wrappers/fork.h"
 #include "runtime/checkpoint/checkpoint.h"
+#include "runtime/checkpoint/copy_ahead.h"
 #include "runtime/control/migration.h"
 #include "runtime/memory/heap_fork.h"
 #include "runtime/memory/statics.h"
@@ -31,6 +32,12 @@ static void leave_job(void)
     fsp_on_fatal(NULL);
 }
 
+static void stay_in_job(void)
+{
+    fsp_checkpoint_note_fork();
+    fsp_heap_in_parent();
+}
+
 static void before(void)
 {
     if (fsp_statics_hold_libc() && !fsp_bare_fork_is_linked())
@@ -47,7 +54,7 @@ static void in_parent(void)
     in_handlers = false;
     if (!fsp_statics_hold_libc())
         fsp_statics_in_parent();
-    fsp_heap_in_parent();
+    stay_in_job();
 }
 
 static void in_child(void)
@@ -73,7 +80,7 @@ static pid_t around_bare_fork(pid_t (*bare_fork)(void))
     if (is_direct && child == 0)
         leave_job();
     else if (is_direct)
-        fsp_heap_in_parent();
+        stay_in_job();
     errno = error;
     return child;
 }

@@ -98,7 +98,8 @@ enum fsp_status fsp_epoch_create(const char *folder, uint64_t after, uint64_t *e
         return FSP_OK;
     const int cause = errno;
     fsp_undo_remove_directory(directory.text);
-    return fsp_fail(FSP_FAILED, "cannot create %s: %s", directory.text, strerror(cause));
+    errno = cause;
+    return fsp_fail(FSP_FAILED, "cannot create %s: %m", directory.text);
 }
 
 enum fsp_status fsp_epoch_adopt(const char *folder, const char *early)

@@ -2,9 +2,11 @@
 #include "base/host/resources.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/statfs.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
@@ -156,6 +158,13 @@ uint64_t fsp_memory_available(void)
         least = FSP_MIN(least, limit - FSP_MIN(held, limit));
     }
     return least;
+}
+
+bool fsp_file_takes_memory(int fd)
+{
+    struct statfs system;
+    return fstatfs(fd, &system) == 0 &&
+           (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC);
 }
 
 /* Of a list such as "0-3,8". An empty one sets no limit. */

@@ -40,6 +40,14 @@
 #ifndef UFFDIO_REGISTER_MODE_WP /* 5.7 */
 #define UFFDIO_REGISTER_MODE_WP 2
 #endif
+#ifndef UFFDIO_WRITEPROTECT /* 5.7 */
+struct uffdio_writeprotect {
+    struct uffdio_range range;
+    __u64 mode;
+};
+#define UFFDIO_WRITEPROTECT _IOWR(UFFDIO, 0x06, struct uffdio_writeprotect)
+#define UFFDIO_WRITEPROTECT_MODE_WP 1
+#endif
 #ifndef UFFD_FEATURE_WP_ASYNC /* 6.7 */
 #define UFFD_FEATURE_WP_ASYNC (1 << 15)
 #endif
@@ -67,6 +75,7 @@ enum {
     FSP_PAGE_IS_OF_FILE = 1 << 2,
     FSP_PAGE_IS_PRESENT = 1 << 3,
     FSP_PAGE_IS_SWAPPED = 1 << 4,
+    FSP_PAGE_IS_HUGE = 1 << 6,
 };
 
 /* glibc 2.35 registers an area for restartable sequences. Under an older one, their addresses are

@@ -1,6 +1,7 @@
 /* Reading and writing files, and the kernel's text under /proc, with no allocation and no lock. */
 #pragma once
 
+#include <errno.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,6 +15,11 @@ size_t fsp_read_file_at(const char *path, void *bytes, size_t size, uint64_t off
 
 /* Sets errno if it fails. */
 bool fsp_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
+
+static inline bool fsp_is_disk_full(int error)
+{
+    return error == ENOSPC || error == EDQUOT;
+}
 
 /* Opens close-on-exec, past the wrappers. One that it
  * creates is for its owner alone. */

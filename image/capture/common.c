@@ -74,8 +74,8 @@ enum fsp_status fsp_common_write(struct fsp_session *session)
         const enum fsp_status closed = fsp_writer_close(writer, status == FSP_OK);
         status = status == FSP_OK ? closed : status;
         session->common_bytes = writer->size;
-        session->writer->lacked_room |= writer->lacked_room;
     }
+    session->writer->error = writer->error;
     fsp_area_release(FSP_AREA_COMMON);
     return status == FSP_AGAIN ? FSP_OK : status;
 }

@@ -14,7 +14,8 @@
 
 struct round {
     struct fsp_session *session;
-    uint64_t hot_bytes; /* passed over, because they have been written again already */
+    uint64_t hot_bytes;         /* passed over, because they have been written again already */
+    uint64_t hot_in_huge_pages; /* of those, where one write may be all there was */
 };
 
 static enum fsp_status suspect_run(const void *context, uint64_t start, uint64_t end)
@@ -59,12 +60,12 @@ static enum fsp_status find_changes(struct round *round)
         if (fsp_mapping_is_anonymous(mapping) && mapping->touched_bytes > 0) {
             FSP_TRY(scan_anonymous(round, start, end));
         } else if (fsp_mapping_is_pristine(mapping) &&
-                   !fsp_stamps_renew(&session->stamps, mapping)) {
+                   !fsp_stamps_renew(&session->stamps, mapping, session->page_map)) {
             fsp_ledger_doubt(&session->capture.ledger, start, end);
             FSP_TRY(fsp_mapping_each_run(mapping, suspect_run, round));
         }
     }
-    fsp_stamps_sweep(&session->stamps);
+    fsp_stamps_sweep(&session->stamps, false);
     if (session->is_tracking && !session->is_busy)
         session->in_private_memory.holds = !fsp_pages_may_be_pinned(session->request->pins_memory);
     return fsp_segments_collect(session, !session->is_busy);
@@ -78,8 +79,12 @@ static bool is_hot(struct round *round, uint64_t address, size_t size)
     const bool hot =
         session->is_tracking && session->capture.prefers_disk && size == sizeof session->buffer &&
         fsp_scan_count(session->page_map, FSP_SCAN_WRITTEN, start, start + size) > size / 2;
-    round->hot_bytes += hot ? size : 0;
-    return hot;
+    if (!hot)
+        return false;
+    round->hot_bytes += size;
+    round->hot_in_huge_pages +=
+        fsp_scan_count(session->page_map, FSP_SCAN_WRITTEN_HUGE, start, start + size);
+    return true;
 }
 
 static enum fsp_status read_unless_hot(const struct fsp_page_reader *reader, uint64_t place,
@@ -96,7 +101,7 @@ static enum fsp_status read_unless_hot(const struct fsp_page_reader *reader, uin
                : fsp_session_read_segment(session, place, size, bytes);
 }
 
-/* The program may have grown since the last round. */
+/* The program may have grown since the last look, and so may an image that is kept in memory. */
 static uint64_t find_staging_room(struct fsp_session *session)
 {
     struct fsp_capture *capture = &session->capture;
@@ -108,6 +113,21 @@ static uint64_t find_staging_room(struct fsp_session *session)
     return capture->staging_limit - FSP_MIN(capture->staging_limit, capture->staging_used);
 }
 
+static enum fsp_status copy_mapping(struct fsp_session *session,
+                                    const struct fsp_listed_mapping *mapping,
+                                    const struct fsp_page_reader *reader)
+{
+    struct fsp_page first = {NULL, mapping->region.start};
+    const uint64_t end = first.place + mapping->region.size;
+    if (!fsp_ledger_next_run(&session->capture.ledger, FSP_MARK_DIRTY, end, &first))
+        return FSP_OK;
+    if (fsp_mapping_is_pristine(mapping))
+        fsp_stamps_expose(&session->stamps, mapping, &session->tracker);
+    else if (!fsp_mapping_is_anonymous(mapping))
+        return FSP_OK;
+    return fsp_capture_take_dirty(&session->capture, first.place, end, reader);
+}
+
 static enum fsp_status copy_changes(struct round *round, bool is_bulk)
 {
     struct fsp_session *session = round->session;
@@ -117,25 +137,24 @@ static enum fsp_status copy_changes(struct round *round, bool is_bulk)
     capture->prefers_disk = pending > find_staging_room(session) ||
                             (is_bulk && session->is_tracking && pending > LITTLE);
     capture->bytes_expected = capture->bytes_done + pending;
-    round->hot_bytes = 0;
+    round->hot_bytes = round->hot_in_huge_pages = 0;
 
     FSP_EACH_MAPPING(&session->mappings, mapping)
-        if (fsp_mapping_is_anonymous(mapping) || fsp_mapping_is_pristine(mapping))
-            FSP_TRY(fsp_capture_take_dirty(capture, mapping->region.start,
-                                           mapping->region.start + mapping->region.size, &reader));
+        FSP_TRY(copy_mapping(session, mapping, &reader));
     for (uint32_t i = 0; i < session->segment_count; i++)
         FSP_TRY(fsp_capture_take_dirty(capture, fsp_file_place(i),
                                        fsp_file_place(i) + session->segments[i].memory.size,
                                        &reader));
     capture->prefers_disk = false;
-    session->is_busy |= round->hot_bytes > pending / 2;
+    session->is_busy |=
+        round->hot_bytes > pending / 2 && round->hot_bytes > round->hot_in_huge_pages + pending / 4;
     return fsp_writer_flush(session->writer);
 }
 
 enum fsp_status fsp_rounds_copy(struct fsp_session *session, bool *wants_more)
 {
     struct fsp_capture *capture = &session->capture;
-    struct round round = {session, 0};
+    struct round round = {.session = session};
     const bool is_first = session->rounds == 0;
     const bool is_last = !session->is_tracking || session->is_busy;
     const uint64_t staged_before = capture->staging_used;
@@ -149,11 +168,14 @@ enum fsp_status fsp_rounds_copy(struct fsp_session *session, bool *wants_more)
         FSP_TRY(copy_changes(&round, true));
 
     const int64_t time = fsp_now() - start;
-    const bool converges = is_first || time < session->last_round_time / 2;
+    const bool converges = is_first || time < session->last_round_time / 2 ||
+                           session->splits.count > session->splits_before_round;
+    session->splits_before_round = session->splits.count;
     *wants_more = !is_last && (round.hot_bytes > 0 || (time > SHORT_ROUND && converges));
     session->last_round_time = time;
     session->has_had_last_round = is_last;
     session->rounds++;
+    find_staging_room(session);
 
     /* The freeze is likely to need as many new slots as this round did. */
     if (!*wants_more && !is_first)

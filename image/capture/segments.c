@@ -19,7 +19,8 @@ struct scanner {
     struct fsp_session *session;
     bool is_for_own;
     bool protects;
-    bool doubts; /* that the kernel knows of every write */
+    bool doubts;         /* that the kernel knows of every write */
+    uint64_t splittable; /* bytes of huge pages */
     bool is_all_dirty[FSP_MOST_SEGMENTS];
 
     /* The view that is being scanned. */
@@ -88,9 +89,23 @@ static enum fsp_status mark_written(void *context, const struct fsp_page_range *
     return mark(scanner, range->start - scanner->origin, range->end - scanner->origin);
 }
 
+static enum fsp_status split(void *context, const struct fsp_page_range *range)
+{
+    struct scanner *scanner = context;
+    struct fsp_session *session = scanner->session;
+    if (range->end - range->start > scanner->splittable)
+        return FSP_OK;
+    scanner->splittable -= range->end - range->start;
+    fsp_splits_add(&session->splits, &session->tracker, range->start, range->end);
+    return mark_written(scanner, range);
+}
+
 static enum fsp_status scan_pages(struct scanner *scanner, uint64_t start, uint64_t end)
 {
     const struct fsp_session *session = scanner->session;
+    if (scanner->splittable > 0)
+        FSP_TRY(
+            fsp_scan(session->page_map, FSP_SCAN_WRITTEN_HUGE, false, start, end, split, scanner));
     return fsp_scan(session->page_map,
                     session->tracker.scans_holes ? FSP_SCAN_WRITTEN : FSP_SCAN_WRITTEN_OR_UNMAPPED,
                     scanner->protects, start, end, mark_written, scanner);
@@ -168,10 +183,22 @@ static uint64_t count_unmappings(struct fsp_session *session)
     return sum;
 }
 
+/* The first round finds what was written before the checkpoint, which may well be at rest now.
+ * Small pages need page tables, which may take a quarter of the spare memory. */
+static uint64_t count_splittable(const struct scanner *scanner)
+{
+    const struct fsp_session *session = scanner->session;
+    uint64_t (*spare_memory)(void) = session->request->spare_memory;
+    if (!scanner->protects || session->rounds == 0)
+        return 0;
+    return spare_memory ? spare_memory() / 4 / sizeof(uint64_t) * fsp_page_size() : UINT64_MAX;
+}
+
 /* The events are counted after the scan, so that none slips in between. */
 static enum fsp_status scan_views(struct scanner *scanner, struct fsp_trust *trust)
 {
     scanner->doubts = !trust->holds;
+    scanner->splittable = count_splittable(scanner);
     FSP_TRY(fsp_each_line(FSP_PROC "maps", scan_if_view, scanner));
     const uint64_t unmappings = count_unmappings(scanner->session);
     if (!scanner->doubts && unmappings != trust->unmappings) {

@@ -141,6 +141,8 @@ enum fsp_status fsp_session_begin(struct fsp_session *session,
     session->request = request;
     session->writer = writer;
     session->rounds = 0;
+    session->splits_before_round = 0;
+    fsp_splits_use(&session->tracker);
     session->is_frozen = false;
     session->is_busy = session->has_had_last_round = false;
     session->common_bytes = 0;
@@ -166,6 +168,7 @@ enum fsp_status fsp_session_begin(struct fsp_session *session,
 /* After a failure, some process may have learnt of writes and told nobody. */
 uint64_t fsp_session_end(struct fsp_session *session, bool is_kept)
 {
+    fsp_splits_join(&session->splits, &session->tracker);
     if (!is_kept)
         distrust(session);
     if (!session->has_ledger)

@@ -4,7 +4,7 @@
 
 #include "image/capture/capture.h"
 #include "image/capture/stamps.h"
-#include "image/tracking/tracker.h"
+#include "image/tracking/splits.h"
 
 enum {
     FSP_MOST_SEGMENTS = 4
@@ -43,6 +43,8 @@ struct fsp_session {
     size_t segment_count;
     struct fsp_own_segment segments[FSP_MOST_SEGMENTS];
 
+    struct fsp_splits splits;
+    size_t splits_before_round;
     uint32_t rounds;
     int64_t last_round_time;
     bool is_busy; /* it rewrites most of its memory faster than that can be copied */

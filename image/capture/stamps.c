@@ -31,29 +31,62 @@ static bool make_stamp(const struct fsp_listed_mapping *mapping, struct fsp_stam
     return true;
 }
 
-bool fsp_stamps_renew(struct fsp_stamps *stamps, const struct fsp_listed_mapping *mapping)
+/* Returns the count if none starts there. */
+static size_t find(struct fsp_stamps *stamps, uint64_t start)
+{
+    for (size_t tried = 0; tried < stamps->count; tried++) {
+        const size_t at = stamps->next++ % stamps->count;
+        if (stamps->stamps[at].start == start)
+            return at;
+    }
+    return stamps->count;
+}
+
+/* A program that may write a page can also drop it again, and nothing would show that it had. */
+static bool has_stayed(const struct fsp_region_record *region, int page_map)
+{
+    return !(region->protection & PROT_WRITE) && fsp_is_registered(page_map, region->start);
+}
+
+bool fsp_stamps_renew(struct fsp_stamps *stamps, const struct fsp_listed_mapping *mapping,
+                      int page_map)
 {
     struct fsp_stamp stamp;
     if (!make_stamp(mapping, &stamp))
         return false;
-    for (size_t tried = 0; tried < stamps->count; tried++) {
-        const size_t at = stamps->next++ % stamps->count;
-        if (memcmp(&stamps->stamps[at], &stamp, sizeof stamp) == 0)
-            return stamps->is_renewed[at] = true;
-    }
-    if (stamps->count < FSP_COUNT_OF(stamps->stamps)) {
-        stamps->stamps[stamps->count] = stamp;
-        stamps->is_renewed[stamps->count++] = true;
-    }
+    const size_t at = find(stamps, stamp.start);
+    if (at == FSP_COUNT_OF(stamps->stamps))
+        return false;
+    stamps->is_renewed[at] = true;
+    if (at < stamps->count && memcmp(&stamps->stamps[at], &stamp, sizeof stamp) == 0 &&
+        (!stamps->is_exposed[at] || has_stayed(&mapping->region, page_map)))
+        return true;
+    stamps->stamps[at] = stamp;
+    stamps->is_exposed[at] = false;
+    stamps->count += at == stamps->count;
     return false;
 }
 
-void fsp_stamps_sweep(struct fsp_stamps *stamps)
+/* Registering it again would hide that it has been replaced since the first time. */
+void fsp_stamps_expose(struct fsp_stamps *stamps, const struct fsp_listed_mapping *mapping,
+                       const struct fsp_tracker *tracker)
+{
+    const struct fsp_region_record *region = &mapping->region;
+    const size_t at = find(stamps, region->start);
+    if (at == stamps->count || stamps->is_exposed[at])
+        return;
+    stamps->is_exposed[at] = true;
+    fsp_tracker_register(tracker, region->start, region->start + region->size);
+}
+
+void fsp_stamps_sweep(struct fsp_stamps *stamps, bool is_frozen)
 {
     size_t kept = 0;
     for (size_t at = 0; at < stamps->count; at++) {
-        if (stamps->is_renewed[at])
+        if (stamps->is_renewed[at]) {
+            stamps->is_exposed[kept] = stamps->is_exposed[at] && !is_frozen;
             stamps->stamps[kept++] = stamps->stamps[at];
+        }
         stamps->is_renewed[at] = false;
     }
     stamps->count = kept;

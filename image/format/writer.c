@@ -13,6 +13,7 @@
 
 #include "base/arch/abi.h"
 #include "base/clock.h"
+#include "base/host/resources.h"
 #include "base/os/io.h"
 
 #define WRITE_BEHIND (8 * FSP_MIB)
@@ -23,7 +24,7 @@ enum {
 
 static enum fsp_status cannot_write(struct fsp_writer *writer)
 {
-    writer->lacked_room |= errno == ENOSPC || errno == EDQUOT;
+    writer->error = errno;
     return fsp_fail(FSP_FAILED, "cannot write %s: %m", writer->path);
 }
 
@@ -36,8 +37,12 @@ enum fsp_status fsp_writer_create(struct fsp_writer *writer, const char *path,
     writer->identity = (uint64_t)fsp_now(); /* should the kernel have no randomness yet */
     (void)!getrandom(&writer->identity, sizeof writer->identity, GRND_NONBLOCK);
     writer->fd = fsp_open_unnoted(path, O_RDWR | O_CREAT | O_EXCL);
-    if (writer->fd < 0)
-        return fsp_fail(errno == EEXIST ? FSP_AGAIN : FSP_FAILED, "cannot create %s: %m", path);
+    if (writer->fd < 0) {
+        writer->error = errno == EEXIST ? 0 : errno;
+        return fsp_fail(writer->error ? FSP_FAILED : FSP_AGAIN, "cannot create %s: %m", path);
+    }
+    if (fsp_file_takes_memory(writer->fd))
+        writer->spare_memory = request->spare_memory;
     if (request->compress)
         writer->zstd = ZSTD_initStaticCCtx(writer->zstd_memory, sizeof writer->zstd_memory);
     return FSP_OK;
@@ -52,6 +57,21 @@ static bool make_room(struct fsp_writer *writer)
     return room.make;
 }
 
+/* Such a file system may be larger than the memory that the job may have, and the kernel would then
+ * kill the job. */
+static bool fits_in_memory(struct fsp_writer *writer, size_t size)
+{
+    if (!writer->spare_memory || writer->size + size <= writer->size_in_memory)
+        return true;
+    const size_t step = FSP_MAX(size, WRITE_BEHIND);
+    if (writer->spare_memory() < step) {
+        errno = ENOSPC;
+        return false;
+    }
+    writer->size_in_memory = writer->size + step;
+    return true;
+}
+
 static enum fsp_status append(struct fsp_writer *writer, const void *bytes, size_t size)
 {
     /* A write past this limit would raise SIGXFSZ. */
@@ -61,8 +81,8 @@ static enum fsp_status append(struct fsp_writer *writer, const void *bytes, size
                         writer->path);
     if (writer->size + size > writer->room.bytes)
         make_room(writer);
-    while (!fsp_write_at(writer->fd, bytes, size, writer->size))
-        if ((errno != ENOSPC && errno != EDQUOT) || !make_room(writer))
+    while (!fits_in_memory(writer, size) || !fsp_write_at(writer->fd, bytes, size, writer->size))
+        if (!fsp_is_disk_full(errno) || !make_room(writer))
             return cannot_write(writer);
     writer->size += size;
 

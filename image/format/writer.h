@@ -12,7 +12,9 @@
 struct fsp_writer {
     const char *path;
     struct fsp_image_room room;
-    bool lacked_room;
+    uint64_t (*spare_memory)(void); /* null unless the file takes memory */
+    uint64_t size_in_memory;        /* up to which it is known to fit */
+    int error;
     int fd;
     uint64_t identity;
     uint64_t size;

@@ -85,7 +85,7 @@ enum fsp_status fsp_changes_of_file(struct fsp_session *session,
                                     const struct fsp_listed_mapping *mapping)
 {
     if (region->size != mapping->region.size || !fsp_mapping_is_pristine(mapping) ||
-        !fsp_stamps_renew(&session->stamps, mapping))
+        !fsp_stamps_renew(&session->stamps, mapping, session->page_map))
         return FSP_AGAIN;
     skip_to(session, region->start);
     return keep_up_to(session, region->start + region->size, read_or_take_zeros);
@@ -175,5 +175,5 @@ enum fsp_status fsp_changes_begin(struct fsp_session *session)
 void fsp_changes_end(struct fsp_session *session)
 {
     skip_to(session, FSP_LAST_PLACE);
-    fsp_stamps_sweep(&session->stamps);
+    fsp_stamps_sweep(&session->stamps, true);
 }

@@ -69,7 +69,7 @@ enum fsp_status fsp_image_probe(void)
 
 static void release_writer(void)
 {
-    cost.lacked_room = writer->lacked_room;
+    cost.write_error = writer->error;
     fsp_area_release(FSP_AREA_WRITER);
     writer = NULL;
 }
@@ -104,6 +104,11 @@ bool fsp_image_can_track(void)
 void fsp_image_doubt_memory(void)
 {
     session->in_private_memory.holds = session->in_own_segments.holds = false;
+}
+
+void fsp_image_doubt_stores(void)
+{
+    session->in_other_segments.holds = false;
 }
 
 static enum fsp_status leave_with(enum fsp_status status)

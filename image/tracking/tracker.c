@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/arch/cpu.h"
 #include "base/arch/processor.h"
 #include "base/os/io.h"
 #include "base/os/listing.h"
@@ -13,12 +14,15 @@
 #define WRITTEN FSP_PAGE_IS_WRITTEN
 #define PRESENT FSP_PAGE_IS_PRESENT
 #define SWAPPED FSP_PAGE_IS_SWAPPED
+#define HUGE_PAGE FSP_PAGE_IS_HUGE
 #define OF_FILE FSP_PAGE_IS_OF_FILE
 
-/* The kernel has a short cut for exactly the second of these, which takes an empty entry for a
- * written one. */
+/* The kernel has a short cut for exactly FSP_SCAN_WRITTEN_OR_UNMAPPED, which takes an empty entry
+ * for a written one. */
 static const struct fsp_page_scan scans[] = {
     [FSP_SCAN_WRITTEN] = {.flags = FSP_SCAN_NEEDS_TRACKING, .category_mask = WRITTEN | PRESENT},
+    [FSP_SCAN_WRITTEN_HUGE] = {.flags = FSP_SCAN_NEEDS_TRACKING,
+                               .category_mask = WRITTEN | PRESENT | HUGE_PAGE},
     [FSP_SCAN_WRITTEN_OR_UNMAPPED] = {.flags = FSP_SCAN_NEEDS_TRACKING,
                                       .category_mask = WRITTEN,
                                       .return_mask = WRITTEN},
@@ -68,11 +72,34 @@ uint64_t fsp_scan_count(int page_map, enum fsp_scan scan, uint64_t start, uint64
     return fsp_scan(page_map, scan, false, start, end, add_up, &total) == FSP_OK ? total : 0;
 }
 
+static void ask(const struct fsp_tracker *tracker, unsigned long command, void *request)
+{
+    if (fsp_tracker_owns(tracker, tracker->fd))
+        FSP_KERNEL(SYS_ioctl, tracker->fd, (long)command, (long)request);
+}
+
 void fsp_tracker_register(const struct fsp_tracker *tracker, uint64_t start, uint64_t end)
 {
-    struct uffdio_register request = {{start, end - start}, .mode = UFFDIO_REGISTER_MODE_WP};
-    if (fsp_tracker_owns(tracker, tracker->fd))
-        FSP_KERNEL(SYS_ioctl, tracker->fd, (long)UFFDIO_REGISTER, (long)&request);
+    ask(tracker, UFFDIO_REGISTER,
+        &(struct uffdio_register){{start, end - start}, .mode = UFFDIO_REGISTER_MODE_WP});
+}
+
+void fsp_tracker_unregister(const struct fsp_tracker *tracker, uint64_t start, uint64_t end)
+{
+    ask(tracker, UFFDIO_UNREGISTER, &(struct uffdio_range){start, end - start});
+}
+
+void fsp_tracker_protect(const struct fsp_tracker *tracker, uint64_t start, uint64_t end)
+{
+    ask(tracker, UFFDIO_WRITEPROTECT,
+        &(struct uffdio_writeprotect){{start, end - start}, UFFDIO_WRITEPROTECT_MODE_WP});
+}
+
+bool fsp_is_registered(int page_map, uint64_t address)
+{
+    uint64_t unused = 0;
+    return fsp_scan(page_map, FSP_SCAN_WRITTEN, false, address, address + fsp_page_size(), add_up,
+                    &unused) == FSP_OK;
 }
 
 bool fsp_tracker_owns(const struct fsp_tracker *tracker, int fd)

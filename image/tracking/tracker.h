@@ -27,8 +27,18 @@ bool fsp_tracker_owns(const struct fsp_tracker *tracker, int fd);
 /* Nothing is known of what was written before. */
 void fsp_tracker_register(const struct fsp_tracker *tracker, uint64_t start, uint64_t end);
 
+/* Afterwards every page that is present counts as written. */
+void fsp_tracker_unregister(const struct fsp_tracker *tracker, uint64_t start, uint64_t end);
+
+/* Unlike a scan, this leaves a file's huge pages mapped as small ones. */
+void fsp_tracker_protect(const struct fsp_tracker *tracker, uint64_t start, uint64_t end);
+
+/* A mapping that has been moved or made anew is not. */
+bool fsp_is_registered(int page_map, uint64_t address);
+
 enum fsp_scan {
     FSP_SCAN_WRITTEN,             /* present, and not protected */
+    FSP_SCAN_WRITTEN_HUGE,        /* the same, and mapped as a huge page */
     FSP_SCAN_WRITTEN_OR_UNMAPPED, /* also what an existing page table does not map */
     FSP_SCAN_UNCLEAN,             /* all that is not both present and protected */
     FSP_SCAN_TOUCHED,             /* present or swapped; this and the next need no registration */

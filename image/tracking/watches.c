@@ -80,6 +80,14 @@ void fsp_watches_take(uint64_t origin, uint64_t size, uint64_t inode, uint64_t *
     *end = size;
 }
 
+bool fsp_watches_cover(const void *address, size_t size)
+{
+    for (const struct watch *watch = watches, *last = watches + watch_count; watch < last; watch++)
+        if (size <= watch->size && (uintptr_t)address - watch->origin <= watch->size - size)
+            return true;
+    return false;
+}
+
 void fsp_watches_forget(void)
 {
     watch_count = 0;

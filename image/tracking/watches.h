@@ -29,5 +29,8 @@ uint32_t fsp_watches_flag_changes(void);
 void fsp_watches_take(uint64_t origin, uint64_t size, uint64_t inode, uint64_t *start,
                       uint64_t *end);
 
+/* Whether the range lies in one that is watched. */
+bool fsp_watches_cover(const void *address, size_t size);
+
 /* After a restart. */
 void fsp_watches_forget(void);

@@ -1,6 +1,7 @@
 /* Tells image/tracking/watches.h of the program's advice about its memory. */
 #include "base/os/compat.h"
 #include "image/linking/real.h"
+#include "image/tracking/splits.h"
 #include "image/tracking/watches.h"
 
 static bool only_maps_pages(int advice)
@@ -20,7 +21,9 @@ int __wrap_madvise(void *address, size_t size, int advice)
         return REAL(madvise)(address, size, advice);
     struct fsp_watched_change change;
     fsp_watches_before_change(&change, address, size);
-    const int result = REAL(madvise)(address, size, advice);
+    const int result = advice == MADV_COLLAPSE && fsp_splits_are_tracked(address, size)
+                           ? fsp_splits_collapse(address, size)
+                           : REAL(madvise)(address, size, advice);
     if (!only_drops_pages(advice))
         fsp_watches_note_flags();
     fsp_watches_after_change(&change);

@@ -9,6 +9,7 @@
 #include "am/self.h"
 #include "base/os/io.h"
 #include "base/os/stack.h"
+#include "runtime/checkpoint/local/depot.h"
 #include "runtime/checkpoint/store/identity.h"
 #include "runtime/control/abort.h"
 
@@ -22,12 +23,14 @@ static bool has_predecessor(const struct fsp_store *store)
            fsp_folder_newest(store->folder.text, store->latest + 1) == store->latest;
 }
 
-struct fsp_commit fsp_commit_begin(const struct fsp_store *store)
+struct fsp_commit fsp_commit_begin(const struct fsp_store *store, bool stops)
 {
-    return (struct fsp_commit){store, .has_predecessor = fsp_rank == 0 && has_predecessor(store)};
+    return (struct fsp_commit){store, .stops = stops,
+                               .has_predecessor = fsp_rank == 0 && has_predecessor(store)};
 }
 
-static enum fsp_status make(const struct fsp_commit *commit, uint64_t bytes)
+static enum fsp_status make(const struct fsp_commit *commit, uint64_t bytes,
+                            enum fsp_second_copy second)
 {
     const struct fsp_store *store = commit->store;
     struct fsp_manifest manifest = {.job = store->job,
@@ -42,13 +45,16 @@ static enum fsp_status make(const struct fsp_commit *commit, uint64_t bytes)
     if (commit->has_predecessor && !has_predecessor(store))
         return fsp_fail(FSP_FAILED, "the checkpoint that it builds on has been removed from %s",
                         store->folder.text);
+    FSP_TRY(fsp_depot_list_copies(store, commit->sequence, second));
     return fsp_folder_commit(store->folder.text, &manifest);
 }
 
 enum fsp_status fsp_commit_make(const struct fsp_commit *commit, uint64_t bytes)
 {
+    const enum fsp_second_copy second = commit->stops ? FSP_COPY_IN_FOLDER : FSP_COPY_WITH_PARTNER;
     pthread_mutex_lock(&lock);
-    const enum fsp_status status = rescued == commit->sequence ? FSP_OK : make(commit, bytes);
+    const enum fsp_status status =
+        rescued == commit->sequence ? FSP_OK : make(commit, bytes, second);
     expected = NULL;
     pthread_mutex_unlock(&lock);
     return status;
@@ -73,6 +79,14 @@ static bool secure_image(const struct fsp_commit *commit, uint32_t rank, uint64_
     return is_durable;
 }
 
+/* A receipt goes only once the image is in the folder. */
+static bool is_written(const struct fsp_commit *commit, uint32_t rank, uint64_t *bytes)
+{
+    const uint64_t on_host = fsp_receipt_read(commit->store->folder.text, commit->sequence, rank);
+    *bytes += on_host;
+    return on_host > 0 || secure_image(commit, rank, bytes);
+}
+
 static void commit_if_written(void *unused)
 {
     (void)unused;
@@ -80,9 +94,9 @@ static void commit_if_written(void *unused)
     const struct fsp_commit *commit = expected;
     uint64_t bytes = 0;
     uint32_t count = 0;
-    while (commit && count < fsp_size && secure_image(commit, count, &bytes))
+    while (commit && count < fsp_size && is_written(commit, count, &bytes))
         count++;
-    if (commit && count == fsp_size && make(commit, bytes) == FSP_OK) {
+    if (commit && count == fsp_size && make(commit, bytes, FSP_COPY_NOWHERE) == FSP_OK) {
         rescued = commit->sequence;
         expected = NULL;
     }

@@ -7,14 +7,15 @@ struct fsp_commit {
     const struct fsp_store *store;
     uint64_t sequence;
     uint64_t epoch;
+    bool stops;
     bool has_predecessor; /* the folder still had the job's latest checkpoint at the start */
 };
 
-struct fsp_commit fsp_commit_begin(const struct fsp_store *store);
+struct fsp_commit fsp_commit_begin(const struct fsp_store *store, bool stops);
 
-/* The ranks are completing their images in the folder. If the job is cut off before it has voted on
- * them, this rank looks at the files on its way out, and commits if all are there. Null ends that.
- */
+/* The ranks are completing their images. If the job is cut off before the commit, this rank looks
+ * in the folder on its way out, and commits if each has left its image there, or a receipt for one
+ * on its host. Null ends that. */
 void fsp_commit_expect(const struct fsp_commit *commit);
 
 /* `bytes` is what the ranks have written. */

@@ -14,9 +14,9 @@ libfsp_la_SOURCES += \
 	runtime/checkpoint/copy_ahead.c runtime/checkpoint/copy_ahead.h \
 	runtime/checkpoint/culprit.c runtime/checkpoint/culprit.h \
 	runtime/checkpoint/footprint.c runtime/checkpoint/footprint.h \
-	runtime/checkpoint/peer_mappings.c runtime/checkpoint/peer_mappings.h \
 	runtime/checkpoint/precheck.c runtime/checkpoint/precheck.h \
 	runtime/checkpoint/recording.c runtime/checkpoint/recording.h \
+	runtime/checkpoint/room.c runtime/checkpoint/room.h \
 	runtime/checkpoint/schedule.c runtime/checkpoint/schedule.h \
 	runtime/checkpoint/setup.c runtime/checkpoint/setup.h \
 	runtime/checkpoint/take.c runtime/checkpoint/take.h \
@@ -27,6 +27,7 @@ libfsp_la_SOURCES += \
 	runtime/checkpoint/local/partners.c runtime/checkpoint/local/partners.h \
 	runtime/checkpoint/restart/course.c runtime/checkpoint/restart/course.h \
 	runtime/checkpoint/restart/peer_ids.c runtime/checkpoint/restart/peer_ids.h \
+	runtime/checkpoint/restart/peer_mappings.c runtime/checkpoint/restart/peer_mappings.h \
 	runtime/checkpoint/restart/rejoin.c runtime/checkpoint/restart/rejoin.h \
 	runtime/checkpoint/restart/restart.c runtime/checkpoint/restart/restart.h \
 	runtime/checkpoint/restart/resume.c runtime/checkpoint/restart/resume.h \

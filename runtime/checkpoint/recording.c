@@ -1,10 +1,12 @@
 /* Until the job has its folder, a rank records into an early directory of its own. */
 #include "runtime/checkpoint/recording.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/os/io.h"
 #include "base/paths/install.h"
 #include "base/paths/shared_fs.h"
 #include "base/settings.h"
@@ -61,8 +63,10 @@ static void prune(const struct fsp_store *store)
 static struct fsp_vote open_epoch(const struct fsp_store *store, fsp_agreement *by)
 {
     uint64_t epoch = 0;
-    const enum fsp_status status =
-        fsp_launch.rank == 0 ? fsp_epoch_create(store->folder.text, store->epoch, &epoch) : FSP_OK;
+    enum fsp_status status = FSP_OK;
+    if (fsp_launch.rank == 0 &&
+        fsp_epoch_create(store->folder.text, store->epoch, &epoch) != FSP_OK)
+        status = fsp_is_disk_full(errno) ? FSP_AGAIN : FSP_FAILED;
     struct fsp_vote vote = fsp_vote_of(status, epoch);
     const int64_t before = fsp_undo_clock();
     by(&vote);

@@ -12,7 +12,8 @@ void fsp_recording_load(void);
 struct fsp_vote fsp_recording_start(struct fsp_store *store);
 struct fsp_vote fsp_recording_rejoin(struct fsp_store *store);
 
-/* Collective. Makes a place for the next epoch, whose number is the vote's sum. */
+/* Collective. Makes a place for the next epoch, whose number is the vote's sum. FSP_AGAIN if the
+ * disk is full. */
 struct fsp_vote fsp_recording_open_epoch(const struct fsp_store *store, fsp_agreement *by);
 
 /* Both while the program's threads are frozen. If the end fails, the old epoch goes on. */

@@ -11,7 +11,7 @@
  * twice. */
 #include "runtime/checkpoint/take.h"
 
-#include <inttypes.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -21,6 +21,7 @@
 #include "am/placement.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/os/io.h"
 #include "runtime/bootstrap/bootstrap.h"
 #include "runtime/bootstrap/mpi.h"
 #include "runtime/checkpoint/commit.h"
@@ -28,12 +29,12 @@
 #include "runtime/checkpoint/culprit.h"
 #include "runtime/checkpoint/footprint.h"
 #include "runtime/checkpoint/local/depot.h"
-#include "runtime/checkpoint/peer_mappings.h"
 #include "runtime/checkpoint/precheck.h"
 #include "runtime/checkpoint/recording.h"
+#include "runtime/checkpoint/restart/peer_mappings.h"
 #include "runtime/checkpoint/restart/rejoin.h"
+#include "runtime/checkpoint/room.h"
 #include "runtime/checkpoint/setup.h"
-#include "runtime/checkpoint/store/pruning.h"
 #include "runtime/checkpoint/streams/input.h"
 #include "runtime/checkpoint/streams/unsent.h"
 #include "runtime/control/abort.h"
@@ -53,7 +54,10 @@
 #define CLOSES_CONDUITS (UINT64_C(1) << 21)
 #define IS_OBSTRUCTED (UINT64_C(1) << 42)
 
-static uint64_t full_bytes;   /* about what this rank's last image would have taken by itself */
+/* What a rank adds to the vote on a failure that another attempt may get round. */
+#define FOLDER_IS_FULL UINT64_C(1)
+#define DEPOT_HAS_FAILED (UINT64_C(1) << 32)
+
 static uint32_t last_opening; /* of the conduits, at the last checkpoint */
 static bool was_refused;      /* the last checkpoint met something that cannot be saved */
 
@@ -61,7 +65,7 @@ struct attempt {
     struct fsp_store *store;
     bool stops;
     bool keeps_conduits;
-    bool lacked_room;
+    uint64_t trouble;
     uint64_t sequence;
     uint64_t epoch;
     struct fsp_vote vote; /* the latest */
@@ -87,26 +91,19 @@ static bool agree(struct attempt *attempt, fsp_agreement *by, enum fsp_status st
     return attempt->vote.status == FSP_OK;
 }
 
-static enum fsp_status make_room(const struct fsp_store *store, uint64_t *sequence)
+static void blame_folder(struct attempt *attempt, int error)
 {
+    if (fsp_is_disk_full(error))
+        attempt->trouble = FOLDER_IS_FULL;
+}
+
+static enum fsp_status make_directory(struct attempt *attempt, uint64_t *sequence)
+{
+    const struct fsp_store *store = attempt->store;
     FSP_TRY(fsp_store_check(store));
-    return fsp_folder_begin(store->folder.text, store->latest, sequence);
-}
-
-static void trim_images(void *store)
-{
-    fsp_folder_trim_images(((const struct fsp_store *)store)->folder.text, fsp_rank);
-}
-
-/* The folder may hold as much as one full checkpoint more than are kept. Images that have copies
- * are never trimmed, and so are written with less waste. */
-static struct fsp_image_room find_room(struct fsp_store *store)
-{
-    if (fsp_depot_path())
-        return (struct fsp_image_room){.bytes = UINT64_MAX};
-    const uint64_t most = (fsp_settings.checkpoint_keep + UINT64_C(1)) * full_bytes;
-    const uint64_t used = fsp_folder_usage(store->folder.text, fsp_rank);
-    return (struct fsp_image_room){most - FSP_MIN(most, used), trim_images, store};
+    const enum fsp_status status = fsp_folder_begin(store->folder.text, store->latest, sequence);
+    blame_folder(attempt, status == FSP_OK ? 0 : errno);
+    return status;
 }
 
 static enum fsp_status choose_paths(struct attempt *attempt)
@@ -117,7 +114,10 @@ static enum fsp_status choose_paths(struct attempt *attempt)
     attempt->image = fsp_folder_image(home, attempt->sequence, stage, fsp_rank);
     attempt->previous = fsp_folder_image(home, attempt->store->latest, FSP_COMMITTED, fsp_rank);
     attempt->common = fsp_folder_common(home, attempt->sequence, stage);
-    return depot ? fsp_depot_begin(attempt->sequence, &attempt->common) : FSP_OK;
+    if (!depot || fsp_depot_begin(attempt->sequence, &attempt->common) == FSP_OK)
+        return FSP_OK;
+    attempt->trouble = DEPOT_HAS_FAILED;
+    return FSP_FAILED;
 }
 
 static enum fsp_status prepare_image(struct attempt *attempt, struct fsp_image_progress progress)
@@ -136,7 +136,9 @@ static enum fsp_status prepare_image(struct attempt *attempt, struct fsp_image_p
         .previous = incremental ? attempt->previous.text : NULL,
         .is_independent = fsp_settings.checkpoint_keep > 1,
         .common = attempt->common.text,
-        .room = find_room(attempt->store),
+        /* The hosts' copies are never trimmed, and so are written with less waste. */
+        .room = fsp_depot_path() ? (struct fsp_image_room){.bytes = UINT64_MAX}
+                                 : fsp_room_find(attempt->store),
         .spare_memory = fsp_checkpoint_spare_memory,
         .pins_memory = fsp_memory_is_pinned(),
         .is_audited =
@@ -187,26 +189,33 @@ static bool work_ahead(struct attempt *attempt, uint64_t readiness)
 static enum fsp_status finish_image(struct attempt *attempt, bool keep)
 {
     const enum fsp_status status = fsp_image_finish(keep);
-    attempt->lacked_room = fsp_image_cost().lacked_room;
+    if (!fsp_depot_path())
+        blame_folder(attempt, fsp_image_cost().write_error);
+    else if (fsp_image_cost().write_error)
+        attempt->trouble = DEPOT_HAS_FAILED;
     return status;
 }
 
 static bool get_ready(struct attempt *attempt, struct fsp_image_progress progress)
 {
     uint64_t sequence = 0;
+    if (!attempt->stops)
+        fsp_huge_pages_complete();
     fsp_huge_pages_defer(true);
     fsp_depot_prepare(attempt->store);
-    attempt->commit = fsp_commit_begin(attempt->store);
+    attempt->commit = fsp_commit_begin(attempt->store, attempt->stops);
     enum fsp_status status = fsp_mpi_check_checkpoint();
     if (status == FSP_OK && fsp_rank == 0)
-        status = make_room(attempt->store, &sequence);
+        status = make_directory(attempt, &sequence);
     if (!agree(attempt, fsp_coordinator_agree, status, sequence))
         return false;
     attempt->sequence = attempt->commit.sequence = attempt->vote.sum;
 
     attempt->vote = fsp_recording_open_epoch(attempt->store, fsp_coordinator_agree);
-    if (attempt->vote.status != FSP_OK)
+    if (attempt->vote.status != FSP_OK) {
+        attempt->trouble = attempt->vote.status == FSP_AGAIN ? FOLDER_IS_FULL : 0;
         return false;
+    }
     attempt->epoch = attempt->commit.epoch = attempt->vote.sum;
 
     status = prepare_image(attempt, progress);
@@ -266,7 +275,7 @@ static enum fsp_status freeze_and_save(struct attempt *attempt)
 {
     enum fsp_status status = fsp_image_freeze() ?: fsp_recording_end_epoch();
     if (status == FSP_OK)
-        status = fsp_image_report_stores();
+        status = fsp_checkpoint_report_stores();
     fsp_bootstrap_barrier();
     fsp_input_note();
     const enum fsp_status output = fsp_unsent_save(attempt->sequence);
@@ -276,59 +285,60 @@ static enum fsp_status freeze_and_save(struct attempt *attempt)
     return fsp_culprit_add(status == FSP_OK ? fsp_image_save(&attempt->outcome) : status);
 }
 
-static enum fsp_status commit(const struct attempt *attempt, uint64_t bytes, uint64_t *oldest_kept)
+static enum fsp_status commit(struct attempt *attempt, uint64_t bytes, uint64_t *oldest_kept)
 {
     const struct fsp_store *store = attempt->store;
-    FSP_TRY(fsp_commit_make(&attempt->commit, bytes));
+    errno = 0;
+    const enum fsp_status status = fsp_commit_make(&attempt->commit, bytes);
+    if (status != FSP_OK) {
+        blame_folder(attempt, errno);
+        return status;
+    }
     if (attempt->stops || !fsp_depot_path())
         *oldest_kept =
             fsp_folder_retire(store->folder.text, attempt->sequence, fsp_settings.checkpoint_keep);
     return FSP_OK;
 }
 
-static void drop_retired(struct attempt *attempt, fsp_agreement *by, uint64_t oldest_kept)
-{
-    if (oldest_kept > 0) {
-        fsp_folder_drop_images(attempt->store->folder.text, oldest_kept, fsp_rank);
-        agree(attempt, by, FSP_OK, 0);
-    }
-    if (fsp_rank == 0)
-        fsp_recording_drop_epochs(attempt->store, oldest_kept);
-}
-
 static bool make_second_copy(struct attempt *attempt, fsp_agreement *by)
 {
+    if (attempt->stops)
+        fsp_room_make_for_drain(attempt->store);
     const enum fsp_status status =
         fsp_depot_secure(attempt->store, attempt->sequence, attempt->stops);
-    attempt->lacked_room = status == FSP_AGAIN;
+    if (status == FSP_AGAIN)
+        attempt->trouble = FOLDER_IS_FULL;
+    else if (status != FSP_OK && !attempt->stops)
+        attempt->trouble = DEPOT_HAS_FAILED;
     return agree(attempt, by, status, 0);
 }
 
 /* `saved` is how this rank's save went. Returns whether the checkpoint now exists. */
 static bool conclude(struct attempt *attempt, fsp_agreement *by, struct fsp_vote saved)
 {
-    if (fsp_rank == 0 && !fsp_depot_path())
+    if (fsp_rank == 0)
         fsp_commit_expect(&attempt->commit);
     const enum fsp_status synced = finish_image(attempt, saved.status == FSP_OK);
     attempt->vote =
         saved.status == FSP_OK ? fsp_vote_of(synced, fsp_image_cost().written_bytes) : saved;
+    if (attempt->vote.status == FSP_OK && fsp_depot_path())
+        fsp_receipt_write(attempt->store->folder.text, attempt->sequence, fsp_rank,
+                          attempt->vote.sum);
     by(&attempt->vote);
-    if (attempt->vote.status != FSP_OK) {
+    const uint64_t bytes = attempt->vote.sum;
+    if (attempt->vote.status != FSP_OK || (fsp_depot_path() && !make_second_copy(attempt, by))) {
         fsp_commit_expect(NULL);
         return false;
     }
 
-    const uint64_t bytes = attempt->vote.sum;
-    if (fsp_depot_path() && !make_second_copy(attempt, by))
-        return false;
     uint64_t oldest_kept = 0;
     const enum fsp_status status = fsp_rank == 0 ? commit(attempt, bytes, &oldest_kept) : FSP_OK;
     if (!agree(attempt, by, status, oldest_kept))
         return false;
     attempt->store->latest = attempt->sequence;
     attempt->store->latest_epoch = attempt->epoch;
-    full_bytes = fsp_image_cost().full_bytes;
-    drop_retired(attempt, by, attempt->vote.sum);
+    fsp_room_learn(fsp_image_cost().full_bytes);
+    fsp_room_drop_retired(attempt->store, by, attempt->vote.sum);
     attempt->vote.sum = bytes;
     return true;
 }
@@ -388,34 +398,17 @@ static enum fsp_taken_end try_once(struct attempt *attempt, int64_t patience,
     return attempt->stops ? commit_and_stay(attempt, saved) : go_on(attempt, saved);
 }
 
-static uint32_t count_kept(const char *folder)
+/* Returns whether another attempt may work. */
+static bool get_round_trouble(struct attempt *attempt)
 {
-    uint32_t count = 0;
-    for (uint64_t sequence = FSP_ANY_SEQUENCE; (sequence = fsp_folder_newest(folder, sequence));)
-        count++;
-    return count;
-}
-
-/* A job whose disk is full would never get a newer checkpoint. Returns whether the older half of
- * those that it has has gone. */
-static bool give_up_old_checkpoints(struct attempt *attempt)
-{
-    const char *folder = attempt->store->folder.text;
-    agree(attempt, fsp_coordinator_agree, FSP_OK, attempt->lacked_room);
-    if (attempt->vote.sum == 0)
-        return false;
-    const uint32_t count = fsp_rank == 0 ? count_kept(folder) : 0;
-    const uint64_t oldest_kept =
-        count > 1 ? fsp_folder_retire(folder, attempt->store->latest, (count + 1) / 2) : 0;
-    const bool has_fewer = oldest_kept && count_kept(folder) < count;
-    agree(attempt, fsp_coordinator_agree, FSP_OK, has_fewer ? oldest_kept : 0);
-    if (attempt->vote.sum == 0)
-        return false;
+    const struct fsp_vote failure = attempt->vote;
+    agree(attempt, fsp_coordinator_agree, FSP_OK, attempt->trouble);
+    if (attempt->vote.sum < DEPOT_HAS_FAILED)
+        return attempt->vote.sum > 0 && fsp_room_give_up_old(attempt->store);
     if (fsp_rank == 0)
-        fsp_log_for_job("warning: the disk of %s is full, so the checkpoints before %" PRIu64
-                        " make way for a new one",
-                        folder, oldest_kept);
-    drop_retired(attempt, fsp_coordinator_agree, attempt->vote.sum);
+        fsp_log_for_job("warning: images will go straight to %s: rank %u: %s",
+                        attempt->store->folder.text, failure.rank, failure.reason);
+    fsp_depot_close(attempt->store);
     return true;
 }
 
@@ -423,6 +416,7 @@ struct fsp_vote fsp_checkpoint_drain(struct fsp_store *store)
 {
     if (!fsp_depot_is_undrained(store))
         return fsp_vote_of(FSP_OK, 0);
+    fsp_room_make_for_drain(store);
     const struct fsp_vote drained = fsp_depot_drain(store);
     if (drained.status != FSP_OK)
         return drained;
@@ -431,15 +425,15 @@ struct fsp_vote fsp_checkpoint_drain(struct fsp_store *store)
     agree(&attempt, fsp_coordinator_agree, FSP_OK,
           fsp_rank == 0 ? fsp_folder_retire(folder, store->latest, fsp_settings.checkpoint_keep)
                         : 0);
-    drop_retired(&attempt, fsp_coordinator_agree, attempt.vote.sum);
+    fsp_room_drop_retired(store, fsp_coordinator_agree, attempt.vote.sum);
     end_with(&attempt, FSP_TAKEN_CONTINUED);
     return drained;
 }
 
-/* One that does not fit in the folder would keep all later ones out. */
-static void give_up_undrained(struct fsp_store *store)
+/* One that cannot be drained would keep all later ones out. */
+static void give_up_undrained(struct fsp_store *store, bool is_folder_full)
 {
-    struct attempt attempt = {.store = store, .lacked_room = true};
+    struct attempt attempt = {.store = store};
     struct fsp_manifest manifest = {0};
     if (fsp_rank == 0) {
         fsp_folder_read_manifest(store->folder.text, store->latest, &manifest);
@@ -447,7 +441,8 @@ static void give_up_undrained(struct fsp_store *store)
     }
     agree(&attempt, fsp_coordinator_agree, FSP_OK, manifest.previous);
     store->latest = attempt.vote.sum;
-    give_up_old_checkpoints(&attempt);
+    if (is_folder_full)
+        fsp_room_give_up_old(store);
 }
 
 struct fsp_taken fsp_checkpoint_take(struct fsp_store *store, bool stop, int64_t patience,
@@ -455,8 +450,8 @@ struct fsp_taken fsp_checkpoint_take(struct fsp_store *store, bool stop, int64_t
                                      enum fsp_status (*rejoin)(void))
 {
     const struct fsp_vote drained = fsp_checkpoint_drain(store);
-    if (drained.status == FSP_AGAIN)
-        give_up_undrained(store);
+    if (drained.status == FSP_AGAIN || drained.status == FSP_INVALID)
+        give_up_undrained(store, drained.status == FSP_AGAIN);
     else if (drained.status != FSP_OK)
         return (struct fsp_taken){FSP_TAKEN_FAILED, .vote = drained};
     for (;;) {
@@ -464,7 +459,7 @@ struct fsp_taken fsp_checkpoint_take(struct fsp_store *store, bool stop, int64_t
         const struct fsp_taken taken =
             end_with(&attempt, try_once(&attempt, patience, progress, rejoin));
         was_refused = taken.vote.status == FSP_UNSUPPORTED;
-        if (taken.end != FSP_TAKEN_FAILED || !give_up_old_checkpoints(&attempt))
+        if (taken.end != FSP_TAKEN_FAILED || !get_round_trouble(&attempt))
             return taken;
     }
 }

@@ -39,6 +39,15 @@ char *fsp_sharing_alias(uint32_t rank, enum fsp_segment_id segment)
     return table ? table[rank].alias[segment] : NULL;
 }
 
+bool fsp_sharing_has_aliases(void)
+{
+    for (uint32_t rank = 0; rank < fsp_size; rank++)
+        for (enum fsp_segment_id id = 0; id < FSP_SEGMENT_COUNT; id++)
+            if (fsp_sharing_alias(rank, id))
+                return true;
+    return false;
+}
+
 static char *record_alias(uint32_t rank, enum fsp_segment_id segment, char *mapping)
 {
     FSP_ASSERT(fsp_gate_pass.inside);

@@ -19,6 +19,7 @@ uint32_t fsp_sharing_opening(void);
 
 /* Where the program sees a peer's segment, or null. */
 char *fsp_sharing_alias(uint32_t rank, enum fsp_segment_id segment);
+bool fsp_sharing_has_aliases(void);
 
 /* Makes a first promise wait until fsp_sharing_release. Returns whether one has been made here. */
 bool fsp_sharing_hold(void);

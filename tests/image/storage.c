@@ -114,6 +114,16 @@ Test(storage, a_process_that_is_short_of_memory_is_saved_all_the_same)
     }
 }
 
+Test(storage, an_image_in_memory_takes_no_more_than_can_be_spared)
+{
+    if (run("mkdir memory && unshare -rm mount -t tmpfs tmpfs memory")->status != 0)
+        cr_skip_test("this user cannot mount a small file system");
+    const struct command *subject =
+        run("SAVER_SPARE=1500000 unshare -rm sh -ec 'mount -t tmpfs tmpfs memory; cd memory; "
+            "exec \"$@\"' sh " SUBJECT "two_saves true");
+    cr_assert(strstr(subject->err, "cannot write 0.img: No space left"), "%s", subject->err);
+}
+
 Test(storage, the_kernel_may_take_the_ledger_between_images)
 {
     assert_continued(run("SAVER_AUDIT=1 " SUBJECT "loses_its_ledger"));

@@ -13,6 +13,10 @@
 #include "base/os/io.h"
 #include "undo/epochs.h"
 
+#define WAY_OUT                                                                            \
+    "; to restart without undoing its changes, remove it and the " FSP_UNDO_WITNESS_SUFFIX \
+    " file beside it"
+
 struct reader {
     struct fsp_undo_history *history;
     const struct fsp_undo_history_scope *scope;
@@ -78,8 +82,9 @@ static enum fsp_status read_records(struct reader *reader, const struct fsp_read
     }
     free(files.items);
     if (end < log->header->durable)
-        return fsp_fail(FSP_INVALID, "%s" FSP_UNDO_LOG_SUFFIX " is damaged at byte %" PRIu64,
-                        log->path, end);
+        return fsp_fail(FSP_INVALID,
+                        "%s" FSP_UNDO_LOG_SUFFIX " is damaged at byte %" PRIu64 WAY_OUT, log->path,
+                        end);
     return FSP_OK;
 }
 
@@ -99,7 +104,7 @@ static enum fsp_status map_log(struct fsp_read_log *log, const char *path)
         return FSP_OK;
     if (log->size < sizeof *log->header ||
         memcmp(log->header->magic, FSP_UNDO_MAGIC, sizeof log->header->magic) != 0)
-        return fsp_fail(FSP_INVALID, "%s is damaged at its start", path);
+        return fsp_fail(FSP_INVALID, "%s is damaged at its start" WAY_OUT, path);
     if (log->header->version > FSP_UNDO_VERSION)
         return fsp_fail(FSP_UNSUPPORTED, "%s is of version %u, from a later Farspan", path,
                         log->header->version);

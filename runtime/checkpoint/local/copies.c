@@ -44,11 +44,16 @@ static enum fsp_status write_file(const char *path, const char *head, const char
 }
 
 enum fsp_status fsp_copies_write(const char *folder, uint64_t sequence,
-                                 const struct fsp_copies *copies, const char *hosts)
+                                 const struct fsp_copies *copies, const char *hosts,
+                                 enum fsp_second_copy second)
 {
-    char head[PATH_MAX + 64];
-    snprintf(head, sizeof head, "local %s\nfolder %016" PRIx64 "\nrun %016" PRIx64 "\n",
-             copies->local.text, copies->folder_id, copies->run);
+    char head[PATH_MAX + 96];
+    snprintf(head, sizeof head, "local %s\nfolder %016" PRIx64 "\nrun %016" PRIx64 "\n%s",
+             copies->local.text, copies->folder_id, copies->run,
+             second == FSP_COPY_WITH_PARTNER ? "" : "partners none\n");
+    if (second != FSP_COPY_IN_FOLDER)
+        FSP_TRY(
+            write_file(fsp_copies_path(folder, sequence, FSP_PARTIAL, FSP_UNDRAINED).text, "", ""));
     return write_file(fsp_copies_path(folder, sequence, FSP_PARTIAL, FSP_COPIES).text, head, hosts);
 }
 
@@ -56,11 +61,12 @@ struct reader {
     struct fsp_copies *copies;
     fsp_copies_visitor *visit;
     void *context;
+    bool lacks_partners;
 };
 
 static enum fsp_status read_line(void *context, char *line)
 {
-    const struct reader *reader = context;
+    struct reader *reader = context;
     struct fsp_copies *copies = reader->copies;
     const char *key = strsep(&line, " ");
     if (!line)
@@ -71,12 +77,15 @@ static enum fsp_status read_line(void *context, char *line)
         copies->folder_id = strtoull(line, NULL, 16);
     if (strcmp(key, "run") == 0)
         copies->run = strtoull(line, NULL, 16);
+    if (strcmp(key, "partners") == 0)
+        reader->lacks_partners = strcmp(line, "none") == 0;
     if (strcmp(key, "host") != 0)
         return FSP_OK;
     const char *host = strsep(&line, " ");
     const char *partner = strsep(&line, " ");
     if (reader->visit && line)
-        reader->visit(reader->context, host, strcmp(partner, "-") == 0 ? NULL : partner, line);
+        reader->visit(reader->context, host,
+                      reader->lacks_partners || strcmp(partner, "-") == 0 ? NULL : partner, line);
     return reader->visit ? FSP_OK : FSP_AGAIN;
 }
 
@@ -85,7 +94,7 @@ bool fsp_copies_read(const char *folder, uint64_t sequence, struct fsp_copies *c
 {
     *copies = (struct fsp_copies){.run = 0};
     fsp_each_line(fsp_copies_path(folder, sequence, FSP_COMMITTED, FSP_COPIES).text, read_line,
-                  &(struct reader){copies, visit, context});
+                  &(struct reader){copies, visit, context, false});
     return copies->run && *copies->local.text;
 }
 
@@ -94,14 +103,40 @@ bool fsp_copies_are_undrained(const char *folder, uint64_t sequence)
     return access(fsp_copies_path(folder, sequence, FSP_COMMITTED, FSP_UNDRAINED).text, F_OK) == 0;
 }
 
-enum fsp_status fsp_copies_mark_undrained(const char *folder, uint64_t sequence)
-{
-    return write_file(fsp_copies_path(folder, sequence, FSP_PARTIAL, FSP_UNDRAINED).text, "", "");
-}
-
 void fsp_copies_mark_drained(const char *folder, uint64_t sequence)
 {
     unlink(fsp_copies_path(folder, sequence, FSP_COMMITTED, FSP_UNDRAINED).text);
+}
+
+static struct fsp_path receipt_of(const char *folder, uint64_t sequence, enum fsp_stage stage,
+                                  uint32_t rank)
+{
+    char name[32];
+    snprintf(name, sizeof name, "written-%u", rank);
+    return fsp_copies_path(folder, sequence, stage, name);
+}
+
+/* It matters only while the job lives, so it need not be durable. */
+void fsp_receipt_write(const char *folder, uint64_t sequence, uint32_t rank, uint64_t bytes)
+{
+    const struct fsp_path path = receipt_of(folder, sequence, FSP_PARTIAL, rank);
+    const int fd = fsp_open_unnoted(path.text, O_WRONLY | O_CREAT);
+    if (fd < 0)
+        return;
+    fsp_write_at(fd, &bytes, sizeof bytes, 0);
+    close(fd);
+}
+
+void fsp_receipt_remove(const char *folder, uint64_t sequence, enum fsp_stage stage, uint32_t rank)
+{
+    unlink(receipt_of(folder, sequence, stage, rank).text);
+}
+
+uint64_t fsp_receipt_read(const char *folder, uint64_t sequence, uint32_t rank)
+{
+    const struct fsp_path path = receipt_of(folder, sequence, FSP_PARTIAL, rank);
+    uint64_t bytes;
+    return fsp_read_file_at(path.text, &bytes, sizeof bytes, 0) == sizeof bytes ? bytes : 0;
 }
 
 void fsp_copies_forget(const char *folder, uint64_t but_run)
@@ -119,9 +154,8 @@ enum fsp_status fsp_copies_transfer(const char *from, const char *to)
              fsp_random_id());
     if (fsp_copy_node(from, draft) && rename(draft, to) == 0 && fsp_sync_folder_of(to))
         return FSP_OK;
-    const enum fsp_status status =
-        fsp_fail(errno == ENOSPC || errno == EDQUOT ? FSP_AGAIN : FSP_FAILED,
-                 "cannot copy %s to %s: %m", from, to);
+    const enum fsp_status status = fsp_fail(fsp_is_disk_full(errno) ? FSP_AGAIN : FSP_FAILED,
+                                            "cannot copy %s to %s: %m", from, to);
     unlink(draft);
     return status;
 }

@@ -23,9 +23,18 @@ struct fsp_path fsp_copies_path(const char *folder, uint64_t sequence, enum fsp_
 /* The directory of depots under `local`. */
 struct fsp_path fsp_copies_base(const char *local, uint64_t folder_id);
 
-/* `hosts` has a line "host NAME PARTNER RANKS" for each. */
+/* Where a checkpoint's images are at its commit, besides on their own hosts. */
+enum fsp_second_copy {
+    FSP_COPY_NOWHERE,
+    FSP_COPY_WITH_PARTNER,
+    FSP_COPY_IN_FOLDER,
+};
+
+/* For a checkpoint that is about to be committed. `hosts` has a line "host NAME PARTNER RANKS" for
+ * each. */
 enum fsp_status fsp_copies_write(const char *folder, uint64_t sequence,
-                                 const struct fsp_copies *copies, const char *hosts);
+                                 const struct fsp_copies *copies, const char *hosts,
+                                 enum fsp_second_copy second);
 
 /* False if the checkpoint has no copies. `visit`, which may be null, gets each host's line. */
 typedef void fsp_copies_visitor(void *context, const char *host, const char *partner,
@@ -34,8 +43,14 @@ bool fsp_copies_read(const char *folder, uint64_t sequence, struct fsp_copies *c
                      fsp_copies_visitor *visit, void *context);
 
 bool fsp_copies_are_undrained(const char *folder, uint64_t sequence);
-enum fsp_status fsp_copies_mark_undrained(const char *folder, uint64_t sequence);
 void fsp_copies_mark_drained(const char *folder, uint64_t sequence);
+
+/* A receipt says that a rank's image is durable on its host, and how many bytes it wrote. */
+void fsp_receipt_write(const char *folder, uint64_t sequence, uint32_t rank, uint64_t bytes);
+void fsp_receipt_remove(const char *folder, uint64_t sequence, enum fsp_stage stage, uint32_t rank);
+
+/* Of a checkpoint that is not yet committed. Returns 0 if there is none. */
+uint64_t fsp_receipt_read(const char *folder, uint64_t sequence, uint32_t rank);
 
 /* The depots of all runs but this one, which may be 0, have gone. */
 void fsp_copies_forget(const char *folder, uint64_t but_run);

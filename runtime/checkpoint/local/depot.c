@@ -17,7 +17,6 @@
 #include "base/paths/shared_fs.h"
 #include "base/settings.h"
 #include "runtime/bootstrap/bootstrap.h"
-#include "runtime/checkpoint/local/copies.h"
 #include "runtime/checkpoint/local/partners.h"
 #include "runtime/checkpoint/store/lock_file.h"
 #include "runtime/control/coordinator.h"
@@ -29,7 +28,8 @@ static struct depot {
     struct fsp_path path;
     struct fsp_partners partners;
     char *hosts;
-    uint64_t secured; /* the last checkpoint of this run, or 0 */
+    uint64_t begun;   /* the last attempt of this run, or 0 */
+    uint64_t secured; /* the last of those that got a second copy */
     bool is_drained;  /* that one */
 } depot;
 
@@ -77,7 +77,7 @@ static enum fsp_status find_place(const struct fsp_store *store)
 
 struct fsp_vote fsp_depot_open(const struct fsp_store *store)
 {
-    depot.copies.run = depot.secured = 0;
+    depot.copies.run = depot.begun = depot.secured = 0;
     const enum fsp_status status = find_place(store);
     const bool has_place = *depot.copies.local.text;
     struct fsp_vote vote = fsp_vote_by_launcher(status, has_place);
@@ -137,6 +137,7 @@ enum fsp_status fsp_depot_begin(uint64_t sequence, struct fsp_path *common)
     char name[32];
     name_common(name);
     *common = path_in_depot(sequence, name);
+    depot.begun = sequence;
     FSP_TRY(make_base());
     const struct fsp_path directory = path_in_depot(sequence, ".");
     if (fsp_folder_create(directory.text) != FSP_OK)
@@ -164,6 +165,7 @@ static enum fsp_status copy_to_folder(const char *folder, uint64_t sequence, enu
         if (access(copy.text, F_OK) != 0)
             FSP_TRY(fsp_copies_transfer(path_in_depot(sequence, files.names[i]).text, copy.text));
     }
+    fsp_receipt_remove(folder, sequence, stage, fsp_rank);
     return FSP_OK;
 }
 
@@ -176,13 +178,26 @@ enum fsp_status fsp_depot_secure(const struct fsp_store *store, uint64_t sequenc
     list_own_files(sequence, &files);
     depot.secured = sequence;
     depot.is_drained = stops;
-    FSP_TRY(stops ? copy_to_folder(folder, sequence, FSP_PARTIAL)
-                  : fsp_partners_exchange(&depot.partners, path_in_depot(sequence, ".").text,
-                                          files.names, files.count));
-    if (fsp_rank != 0)
-        return FSP_OK;
-    FSP_TRY(fsp_copies_write(folder, sequence, &depot.copies, depot.hosts));
-    return stops ? FSP_OK : fsp_copies_mark_undrained(folder, sequence);
+    return stops ? copy_to_folder(folder, sequence, FSP_PARTIAL)
+                 : fsp_partners_exchange(&depot.partners, path_in_depot(sequence, ".").text,
+                                         files.names, files.count);
+}
+
+enum fsp_status fsp_depot_list_copies(const struct fsp_store *store, uint64_t sequence,
+                                      enum fsp_second_copy second)
+{
+    return depot.is_open
+               ? fsp_copies_write(store->folder.text, sequence, &depot.copies, depot.hosts, second)
+               : FSP_OK;
+}
+
+static enum fsp_status drain_own_files(const char *folder, uint64_t sequence)
+{
+    const enum fsp_status status = copy_to_folder(folder, sequence, FSP_COMMITTED);
+    const struct fsp_path image =
+        fsp_folder_image(depot.path.text, sequence, FSP_COMMITTED, fsp_rank);
+    return status == FSP_FAILED && fsp_image_verify(image.text, NULL) == FSP_INVALID ? FSP_INVALID
+                                                                                     : status;
 }
 
 struct fsp_vote fsp_depot_drain(const struct fsp_store *store)
@@ -191,8 +206,7 @@ struct fsp_vote fsp_depot_drain(const struct fsp_store *store)
     /* If somebody has removed the checkpoint, there is nowhere to drain it to. */
     fsp_path_refresh(folder);
     const bool exists = fsp_folder_newest(folder, store->latest + 1) == store->latest;
-    struct fsp_vote vote =
-        fsp_vote_of(exists ? copy_to_folder(folder, store->latest, FSP_COMMITTED) : FSP_OK, 0);
+    struct fsp_vote vote = fsp_vote_of(exists ? drain_own_files(folder, store->latest) : FSP_OK, 0);
     fsp_coordinator_agree(&vote);
     if (vote.status != FSP_OK)
         return vote;
@@ -247,6 +261,9 @@ void fsp_depot_tidy(const struct fsp_store *store)
     if (!leads_host() || fsp_depot_is_undrained(store))
         return;
     fsp_path_refresh(folder);
+    /* Rank 0 may have committed one that this rank takes for failed; see commit.h. */
+    if (depot.begun > store->latest && fsp_copies_are_undrained(folder, depot.begun))
+        return;
     mirror(depot.path.text, folder);
     if (is_left_undrained(store))
         return;
@@ -257,10 +274,11 @@ void fsp_depot_tidy(const struct fsp_store *store)
 
 void fsp_depot_close(const struct fsp_store *store)
 {
-    if (!depot.is_open || fsp_depot_is_undrained(store) || is_left_undrained(store))
-        return;
-    if (fsp_rank == 0)
-        fsp_copies_forget(store->folder.text, 0);
-    if (leads_host() || !depot.copies.run)
-        mirror(depot.base.text, NULL);
+    if (depot.is_open && !fsp_depot_is_undrained(store) && !is_left_undrained(store)) {
+        if (fsp_rank == 0)
+            fsp_copies_forget(store->folder.text, 0);
+        if (leads_host() || !depot.copies.run)
+            mirror(depot.base.text, NULL);
+    }
+    depot.is_open = false;
 }

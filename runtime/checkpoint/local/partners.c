@@ -15,10 +15,12 @@
 #include "am/self.h"
 #include "base/clock.h"
 #include "base/host/host_name.h"
+#include "base/host/resources.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/os/io.h"
 #include "base/sync.h"
+#include "runtime/checkpoint/copy_ahead.h"
 #include "runtime/control/coordinator.h"
 #include "runtime/services.h"
 #include "runtime/topology/topology.h"
@@ -292,6 +294,14 @@ static void close_copy(struct exchange *exchange)
     exchange->fd = -1;
 }
 
+static bool fits_in_memory(int fd)
+{
+    if (!fsp_file_takes_memory(fd) || fsp_checkpoint_spare_memory() >= (uint64_t)2 * BLOCK_SIZE)
+        return true;
+    errno = ENOSPC;
+    return false;
+}
+
 static void store(struct exchange *exchange, const struct block *block)
 {
     char path[PATH_MAX];
@@ -299,11 +309,10 @@ static void store(struct exchange *exchange, const struct block *block)
     if (exchange->fd < 0)
         exchange->fd = fsp_open_unnoted(path, O_WRONLY | O_CREAT | O_TRUNC);
     const bool is_last = block->length < BLOCK_SIZE;
-    if (exchange->fd < 0 ||
+    if (exchange->fd < 0 || !fits_in_memory(exchange->fd) ||
         !fsp_write_at(exchange->fd, mail.data, block->length, exchange->ask.offset) ||
         (is_last && (fsync(exchange->fd) != 0 || !fsp_sync_folder_of(path)))) {
-        exchange->status = fsp_fail(errno == ENOSPC || errno == EDQUOT ? FSP_AGAIN : FSP_FAILED,
-                                    "cannot write %s: %m", path);
+        exchange->status = fsp_fail(FSP_FAILED, "cannot write %s: %m", path);
         exchange->ask.file = UINT32_MAX;
     } else if (is_last) {
         close_copy(exchange);

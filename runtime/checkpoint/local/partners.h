@@ -24,6 +24,6 @@ void fsp_partners_start(void);
 struct fsp_partners fsp_partners_choose(const char *local, char **hosts);
 
 /* Collective. Gives the partner the named files of `directory`, and durably puts the wards' there.
- * Returns how it went on this rank: FSP_AGAIN if it had no room. */
+ * Returns how it went on this rank. */
 enum fsp_status fsp_partners_exchange(const struct fsp_partners *partners, const char *directory,
                                       const char *const *names, size_t count);

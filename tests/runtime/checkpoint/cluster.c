@@ -19,16 +19,27 @@ Test(cluster, a_job_moves_between_launchers_and_hosts, .init = require_cluster)
                        "/tests/runtime/checkpoint/in-cluster' '" JOB "'"));
 }
 
-Test(cluster, images_that_were_written_outlive_the_network, .init = require_cluster)
+static void take_the_network_down(bool has_local_storage)
 {
     struct command *job =
         start("exec unshare --net sh -c 'ip link set lo up && exec oshrun -np 2 --transport iwarp "
-              "--peer-timeout 10s --checkpoint-dir ck " JOB " storm'");
+              "--peer-timeout 10s --checkpoint-dir ck %s " JOB " storm'",
+              has_local_storage ? "--checkpoint-local disk" : "");
     await_output(job, "ready");
     char blow[64];
     snprintf(blow, sizeof blow, "nsenter --net --target %d ip link set lo down", job->pid);
-    cut_off_before_the_vote(job, blow);
+    cut_off_before_the_vote(job, has_local_storage, blow);
     cr_assert(strstr(job->err, "lost rank"), "%s", job->err);
+}
+
+Test(cluster, images_that_were_written_outlive_the_network, .init = require_cluster)
+{
+    take_the_network_down(false);
+}
+
+Test(cluster, images_on_the_hosts_outlive_the_network, .init = require_cluster)
+{
+    take_the_network_down(true);
 }
 
 static void kill_hosts(const char *way, int first_seed, int full_count)

@@ -50,16 +50,27 @@ Test(faults, sigkill_at_every_stage_of_a_stop_loses_nothing)
 }
 
 /* The launcher is held too, or on a busy machine it could kill rank 0 first. */
-Test(faults, images_that_were_written_are_committed_though_a_connection_then_breaks)
+static void break_a_connection_before_the_vote(bool has_local_storage)
 {
-    struct command *job = start_job("-np 2 --transport iwarp " JOB " storm");
+    struct command *job = start_job("-np 2 --transport iwarp %s " JOB " storm",
+                                    has_local_storage ? "--checkpoint-local disk" : "");
     const pid_t rank = rank_process(job, 1);
     char blow[256];
     snprintf(blow, sizeof blow,
              "launcher=$(ps -o ppid= -p %d); kill -STOP $launcher; kill -KILL %d; "
              "until [ -e ck/checkpoint-000002 ]; do sleep 0.05; done; kill -CONT $launcher",
              rank, rank);
-    cut_off_before_the_vote(job, blow);
+    cut_off_before_the_vote(job, has_local_storage, blow);
+}
+
+Test(faults, images_that_were_written_are_committed_though_a_connection_then_breaks)
+{
+    break_a_connection_before_the_vote(false);
+}
+
+Test(faults, and_so_are_those_on_the_hosts_own_disks)
+{
+    break_a_connection_before_the_vote(true);
 }
 
 static void fail_every_write(const char *line, int rank)
@@ -155,6 +166,27 @@ Test(faults, a_full_disk_fails_only_that_checkpoint)
     cr_assert_eq(count_of(script->err, "No space left on device"), 4, "%s", script->err);
     cr_assert(strstr(script->out, "\ncheckpoint-000001\nfarspan.lock\nfiller\ncheckpoint 2:"), "%s",
               script->out);
+}
+
+/* A disk without inodes refuses each step in turn, as one does that has no block left. */
+Test(faults, old_checkpoints_make_way_whichever_step_finds_the_disk_full)
+{
+    if (run("mkdir ck && unshare -rm mount -t tmpfs tmpfs ck")->status != 0)
+        cr_skip_test("this user cannot mount a small file system");
+    const struct command *script = assert_success(
+        run("unshare -rm sh -ec '\n"
+            "mount -t tmpfs -o nr_inodes=100 tmpfs ck\n"
+            "oshrun -np 1 --checkpoint-dir ck --checkpoint-incremental off --checkpoint-keep 4 " JOB
+            " idle >out &\n"
+            "until grep -q ready out; do sleep 0.01; done\n"
+            "for left in 0 1 2 3 4; do\n"
+            "  for i in 1 2 3 4; do farspan checkpoint ck; done\n"
+            "  touch $(seq -f ck/filler%%g 100) 2>/dev/null || :\n"
+            "  rm -f $(seq -f ck/filler%%g $left)\n"
+            "  farspan checkpoint ck; rm ck/filler*\n"
+            "done\n"
+            "touch finish; wait $!; farspan restart ck'"));
+    cr_assert_eq(count_of(script->err, "make way"), 5, "%s", script->err);
 }
 
 Test(faults, a_file_size_limit_fails_only_that_checkpoint)

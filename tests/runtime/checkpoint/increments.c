@@ -75,6 +75,9 @@ Test(increments, the_folder_fits_in_one_full_checkpoint_more_than_are_kept)
     cr_assert(!strstr(job->err, "warning"), "%s", job->err);
     job = run_on_small_disk(20, "--checkpoint-keep 1 " JOB " increments 32 0 100 100 1000", "");
     cr_assert(!strstr(job->err, "warning"), "%s", job->err);
+    job =
+        run_on_small_disk(30, "--checkpoint-local disk " JOB " increments 32 0 0 300 300 1000", "");
+    cr_assert(!strstr(job->err, "warning"), "%s", job->err);
 }
 
 Test(increments, a_hundredth_of_the_pages_goes_on_costing_under_three_hundredths)

@@ -59,6 +59,33 @@ Test(live, nor_in_compressed_images)
     strike_at_random(start_job("-np 2 --checkpoint-compress " JOB " churn 20"), 1, 4);
 }
 
+Test(live, nor_where_the_program_maps_one_file_after_another)
+{
+    assert_success(run("for name in a b; do head -c 8M /dev/zero | tr '\\0' $name >$name; done"));
+    for (int untracked = 0; untracked < 2; untracked++) {
+        struct command *job =
+            start_job("-np 1 --checkpoint-incremental off " JOB " maps_files_in_turn %s",
+                      untracked ? "untracked" : "");
+        for (int count = 0; count < 6; count++)
+            checkpoint();
+        kill_job(job);
+        finish_job(restart_job(""));
+        assert_success(run("rm -r ck"));
+    }
+}
+
+Test(live, nor_in_huge_pages_which_stay_huge)
+{
+    finish_job(start_job("-np 2 " JOB " writes_huge_pages"));
+    finish_job(restart_job(""));
+}
+
+Test(live, nor_if_a_child_stores_through_a_pointer_to_a_peer)
+{
+    assert_success(
+        run("oshrun -np 2 --checkpoint-dir ck " JOB " children_store && farspan restart ck"));
+}
+
 Test(live, nor_after_a_checkpoint_that_failed_at_any_write)
 {
     struct command *job = start_job("-np 2 " JOB " churn 2");

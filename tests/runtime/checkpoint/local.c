@@ -85,6 +85,8 @@ Test(local, a_stop_drains_before_it_returns)
     assert_success(run("farspan checkpoint ck --stop && rm -r disk0 disk1"));
     assert_status(finish(job.first), 75);
     assert_status(finish(job.second), 75);
+    const char *table = assert_success(run("farspan inspect ck"))->out;
+    cr_assert_eq(count_of(table, "with a copy"), 2, "only the first went to partners: %s", table);
     struct command *again = restart_job("");
     assert_resumed_from(again, 2);
     checkpoint();
@@ -165,6 +167,38 @@ Test(local, a_job_gets_over_a_folder_that_was_full)
             "rm -r disk; touch finish; farspan restart ck'"));
     cr_assert(matches(script->out, "^ +2 +local ") && matches(script->out, "^ +1 +whole "), "%s",
               script->out);
+}
+
+Test(local, an_undrained_checkpoint_that_a_host_has_lost_gives_way)
+{
+    if (run("mkdir ck && unshare -rm mount -t tmpfs tmpfs ck")->status != 0)
+        cr_skip_test("this user cannot mount a small file system");
+    assert_success(run("unshare -rm sh -ec '\n"
+                       "mount -t tmpfs -o size=64m tmpfs ck\n"
+                       "oshrun -np 2 --checkpoint-dir ck --checkpoint-local disk " JOB
+                       " idle 2 >out 2>err &\n"
+                       "until grep -q ready out; do sleep 0.01; done\n"
+                       "cat /dev/zero >ck/filler 2>/dev/null || truncate -s -1m ck/filler\n"
+                       "farspan checkpoint ck\n"
+                       "until grep -q \"only on the hosts\" err; do sleep 0.01; done\n"
+                       "rm -r disk/* ck/filler\n"
+                       "farspan checkpoint ck\n"
+                       "touch finish; wait $!; farspan restart ck'"));
+}
+
+Test(local, a_job_does_without_a_disk_that_is_too_small_and_keeps_its_checkpoints)
+{
+    if (run("mkdir disk && unshare -rm mount -t tmpfs tmpfs disk")->status != 0)
+        cr_skip_test("this user cannot mount a small file system");
+    const struct command *script = assert_success(
+        run("unshare -rm sh -ec '\n"
+            "mount -t tmpfs -o size=64m tmpfs disk\n"
+            "oshrun -np 2 --checkpoint-dir ck --checkpoint-local disk --checkpoint-keep 9 " JOB
+            " increments 8 1000 1000 1000 1000 1000\n"
+            "test -z \"$(ls disk)\"'"));
+    cr_assert(matches(script->err, "will go straight to .*No space"), "%s", script->err);
+    cr_assert_str_eq(whole_checkpoints(), "5 4 3 2 1");
+    assert_success(run("farspan restart ck"));
 }
 
 Test(local, a_bad_place_is_refused_at_the_start_and_done_without_at_a_restart)

@@ -75,10 +75,13 @@ static bool opens_folder(pid_t thread, unsigned long long fd)
     return is_in_folder(path_of(thread, fd));
 }
 
-static bool syncs_image(pid_t thread, const struct user_regs_struct *call)
+/* Whether the call is the last before rank 0 can tell that the image is written. */
+static bool completes_image(pid_t thread, const struct user_regs_struct *call)
 {
     const unsigned long long arguments[] = ARGUMENTS(call);
-    return NUMBER(call) == SYS_fsync && strstr(path_of(thread, arguments[0]), "/rank-");
+    const char *path = path_of(thread, arguments[0]);
+    return (NUMBER(call) == SYS_fsync && strstr(path, ".partial/rank-")) ||
+           (NUMBER(call) == SYS_close && strstr(path, ".partial/written-"));
 }
 
 static bool is_wanted(pid_t thread, const struct user_regs_struct *call, enum calls calls)
@@ -205,25 +208,30 @@ static void run_and_hold(const char *line, const struct command *job, int rank,
     struct user_regs_struct call;
     do
         cr_assert(step(thread, command, &call));
-    while (!syncs_image(thread, &call));
+    while (!completes_image(thread, &call));
     cr_assert(step(thread, command, &call));
     assert_success(run("%s", meanwhile));
     release(thread);
     finish(command);
 }
 
-void cut_off_before_the_vote(struct command *job, const char *blow)
+void cut_off_before_the_vote(struct command *job, bool has_local_storage, const char *blow)
 {
     char command[512];
     snprintf(command, sizeof command,
-             "until head -c 8 ck/checkpoint-000002.partial/rank-0.image | grep -q FSPIMAGE; "
-             "do sleep 0.01; done; %s; while kill -0 %d 2>/dev/null; do sleep 0.01; done",
+             "until %s; do sleep 0.01; done; %s; while kill -0 %d 2>/dev/null; do sleep 0.01; done",
+             has_local_storage
+                 ? "test -s ck/checkpoint-000002.partial/written-0"
+                 : "head -c 8 ck/checkpoint-000002.partial/rank-0.image | grep -q FSPIMAGE",
              blow, rank_process(job, 0));
     checkpoint();
     run_and_hold("farspan checkpoint ck", job, 1, command);
     cr_assert_neq(finish(job)->status, 0);
-    cr_assert_str_eq(whole_checkpoints(), "2 1");
+    const char *table = assert_success(run("farspan inspect ck"))->out;
+    cr_assert(matches(table, has_local_storage ? "^ +2 +local " : "^ +2 +whole "), "%s", table);
     job = restart_job("");
+    table = assert_success(run("farspan inspect ck"))->out;
+    cr_assert(matches(table, "^ +2 +whole ") && matches(table, "^ +1 +whole "), "%s", table);
     finish_storm(job, 2);
     cr_assert(strstr(job->err, "resumed from checkpoint 2"), "%s", job->err);
 }

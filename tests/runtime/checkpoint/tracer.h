@@ -27,4 +27,4 @@ struct command *run_and_strike(const char *line, const struct command *job, int 
 
 /* For two ranks of `storm`. Both write their images, and rank 1 is held back from the vote while
  * the shell command `blow` ends the job. That checkpoint must exist all the same. */
-void cut_off_before_the_vote(struct command *job, const char *blow);
+void cut_off_before_the_vote(struct command *job, bool has_local_storage, const char *blow);

@@ -4,7 +4,11 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <pthread.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/os/compat.h"
@@ -217,6 +221,112 @@ SCENARIO(churn)
         usleep(500);
     }
     check_sums(&churn);
+}
+
+enum {
+    INPUT_BYTES = 8 << 20
+};
+
+/* A file whose times are older than this is not read again while they stay the same. */
+static void await_settling(const char *name)
+{
+    struct stat status;
+    while (stat(name, &status) == 0 && status.st_ctime + 2 >= time(NULL))
+        usleep(100000);
+}
+
+/* Maps the files `a` and `b`, each full of its name, in turn at one address. */
+SCENARIO(maps_files_in_turn)
+{
+    char *input = map_pages(INPUT_BYTES / PAGE);
+    await_settling("b");
+    if (arguments[0])
+        forbid_tracking();
+    get_ready();
+    for (int turn = 0; !file_exists("finish"); turn++) {
+        const char *name = turn % 4 ? "a" : "b";
+        const int fd = open(name, O_RDONLY);
+        CHECK(mmap(input, INPUT_BYTES, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0) == input);
+        close(fd);
+        usleep(1000);
+        for (size_t at = 0; at < INPUT_BYTES; at += 16 * PAGE)
+            CHECK(input[at] == *name);
+    }
+}
+
+static long count_huge_kibibytes(void)
+{
+    long count = 0;
+    FILE *totals = fopen("/proc/self/smaps_rollup", "r");
+    for (char line[256]; fgets(line, sizeof line, totals);)
+        if (strncmp(line, "ShmemPmdMapped:", 15) == 0)
+            count = atol(line + 15);
+    fclose(totals);
+    return count;
+}
+
+static void *scatter_writes(void *argument)
+{
+    struct churn *churn = argument;
+    while (access("finish", F_OK) != 0) {
+        add_through_pointer(word_of(churn->symmetric, pick(churn, churn->pages)),
+                            (int)pick(churn, shmem_n_pes()));
+        churn->changes++;
+        usleep(100);
+    }
+    return NULL;
+}
+
+/* Huge pages are written during checkpoints, and one more is made after those. They must
+ * be mapped as such in the end, if the kernel made them. */
+SCENARIO(writes_huge_pages)
+{
+    static uint64_t mine, all;
+    const size_t size = 48 * MIB;
+    struct churn churn = {.pages = size / PAGE, .symmetric = shmem_align(2 * MIB, size + 2 * MIB)};
+    memset(churn.symmetric, 0, size);
+    for (size_t page = 0; page < churn.pages; page++)
+        word_of(churn.symmetric, page)[1] = 1;
+    mine = madvise(churn.symmetric, size, MADV_COLLAPSE) == 0;
+    shmem_uint64_min_reduce(SHMEM_TEAM_WORLD, &all, &mine, 1);
+    const bool has_huge_pages = all;
+    pthread_t writer;
+    CHECK(pthread_create(&writer, NULL, scatter_writes, &churn) == 0);
+    int result = FARSPAN_CONTINUED;
+    for (int round = 0; round < 4 && result == FARSPAN_CONTINUED; round++)
+        CHECK((result = farspan_checkpoint()) != FARSPAN_FAILED);
+    get_ready();
+    CHECK(pthread_join(writer, NULL) == 0);
+    shmem_barrier_all();
+    char *next = shmem_ptr(churn.symmetric, (shmem_my_pe() + 1) % shmem_n_pes());
+    mine = sum_of(churn.symmetric, churn.pages) + sum_of(next, churn.pages) - 2 * churn.changes;
+    shmem_uint64_sum_reduce(SHMEM_TEAM_WORLD, &all, &mine, 1);
+    CHECK(all == 0);
+    if (!has_huge_pages || result == FARSPAN_RESTARTED)
+        return;
+    CHECK(count_huge_kibibytes() > (long)size / 1024);
+    memset(churn.symmetric + size, 1, 2 * MIB);
+    CHECK(madvise(churn.symmetric + size, 2 * MIB, MADV_COLLAPSE) == 0 || errno != EINVAL);
+}
+
+/* Between checkpoints, a child of each rank stores into the next rank's heap. */
+SCENARIO(children_store)
+{
+    char *memory = shmem_calloc(64, PAGE);
+    char *next = shmem_ptr(memory, (shmem_my_pe() + 1) % shmem_n_pes());
+    CHECK(next);
+    for (size_t page = 0; page < 64; page++)
+        next[page * PAGE] = 1;
+    for (size_t round = 0; round < 3; round++) {
+        const pid_t child = fork();
+        if (child == 0) {
+            next[(32 + round) * PAGE]++;
+            _exit(0);
+        }
+        CHECK(waitpid(child, NULL, 0) == child);
+        CHECK(farspan_checkpoint() != FARSPAN_FAILED);
+    }
+    CHECK(memory[34 * PAGE] == 2);
 }
 
 /* The arguments are the MiB, and for each checkpoint the thousandths of the pages that change

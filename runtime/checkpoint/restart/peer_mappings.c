@@ -1,7 +1,7 @@
 /* Each rank asks those that it is tied to for their new memory files, over a local socket. The
  * conduits cannot help: they are closed, and the new transport may share no memory. Full queues
  * drop datagrams, so the ranks go in rounds until nobody lacks anything. */
-#include "runtime/checkpoint/peer_mappings.h"
+#include "runtime/checkpoint/restart/peer_mappings.h"
 
 #include <errno.h>
 #include <string.h>
@@ -125,18 +125,9 @@ static struct fsp_vote go_in_rounds(const struct exchange *exchange)
     }
 }
 
-static bool has_ties(void)
-{
-    for (uint32_t rank = 0; rank < fsp_size; rank++)
-        for (enum fsp_segment_id id = 0; id < FSP_SEGMENT_COUNT; id++)
-            if (fsp_sharing_alias(rank, id))
-                return true;
-    return false;
-}
-
 struct fsp_vote fsp_peer_mappings_restore(void)
 {
-    struct fsp_vote vote = fsp_vote_by_launcher(FSP_OK, has_ties());
+    struct fsp_vote vote = fsp_vote_by_launcher(FSP_OK, fsp_sharing_has_aliases());
     if (vote.sum == 0)
         return vote;
 
