@@ -1,17 +1,25 @@
-/* Usage: oshrun -np N --checkpoint-dir DIR pause MEBIBYTES PERCENT [light]
+/* Usage: oshrun -np N --checkpoint-dir DIR pause MEBIBYTES PERCENT [light] [scattered] [untracked]
  * How long a job stands still for its checkpoints. Each rank holds MEBIBYTES, half symmetric and
  * half private, and changes PERCENT of its pages each second, the symmetric ones through its
  * neighbour. At 100 it rewrites them all as fast as it can. The same run times a memcpy of that
  * memory, and a plain write and fsync of it in the current folder.
  * With `light`, it makes no plain write, and the pages are mostly zeros. Together with
- * --checkpoint-compress, that spares a slow disk, and changes nothing in the stand-still. */
+ * --checkpoint-compress, that spares a slow disk, and changes nothing in the stand-still.
+ * With `scattered`, the pages that change lie far apart, and not one after the other.
+ * With `untracked`, the kernel refuses to track writes, as one before Linux 6.7 does. */
+#include <errno.h>
 #include <farspan.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <math.h>
 #include <pthread.h>
 #include <shmem.h>
 #include <stdatomic.h>
+#include <stddef.h>
 #include <stdint.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "bench.h"
@@ -19,11 +27,12 @@
 enum {
     PAGE_WORDS = 4096 / sizeof(uint64_t),
     CHECKPOINTS = 4,
+    STRIDE = 1000003, /* a prime, so that every page has its turn */
 };
 
 static uint64_t *symmetric, *private;
 static size_t words;
-static bool is_light;
+static bool is_light, is_scattered, is_untracked;
 static atomic_int checkpoints_done;
 static double whole_times[CHECKPOINTS], longest_stills[CHECKPOINTS];
 
@@ -33,6 +42,21 @@ static void require(bool holds, const char *what)
         return;
     fprintf(stderr, "pause: %s\n", what);
     shmem_global_exit(2);
+}
+
+static void forbid_userfaultfd(void)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_userfaultfd, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    const struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
+    require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+                syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC, &filter) ==
+                    0,
+            "cannot forbid userfaultfd");
 }
 
 static void *take_checkpoints(void *unused)
@@ -57,7 +81,7 @@ static void change_pages(double percent)
          step++) {
         changed +=
             percent >= 100 || (double)changed < (last - start) * (double)pages * percent / 100;
-        const size_t word = changed % pages * PAGE_WORDS;
+        const size_t word = changed * (is_scattered ? STRIDE : 1) % pages * PAGE_WORDS;
         private[word] = step;
         shmem_uint64_p(&symmetric[word], step, neighbour);
         const double before = last;
@@ -122,9 +146,17 @@ int main(int argc, char **argv)
 {
     int provided;
     shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided);
-    is_light = argc == 4 && strcmp(argv[3], "light") == 0;
-    words = (argc == 3 + is_light ? strtoul(argv[1], NULL, 10) : 0) * 128 * PAGE_WORDS;
-    require(words > 0 && strtod(argv[2], NULL) > 0, "usage: pause MEBIBYTES PERCENT [light]");
+    for (int i = 3; i < argc; i++) {
+        is_light |= strcmp(argv[i], "light") == 0;
+        is_scattered |= strcmp(argv[i], "scattered") == 0;
+        is_untracked |= strcmp(argv[i], "untracked") == 0;
+    }
+    words = (argc == 3 + is_light + is_scattered + is_untracked ? strtoul(argv[1], NULL, 10) : 0) *
+            128 * PAGE_WORDS;
+    require(words > 0 && strtod(argv[2], NULL) > 0,
+            "usage: pause MEBIBYTES PERCENT [light] [scattered] [untracked]");
+    if (is_untracked)
+        forbid_userfaultfd();
     symmetric = shmem_malloc(words * sizeof *symmetric);
     private = malloc(words * sizeof *private);
     require(symmetric && private, "there is not so much memory");

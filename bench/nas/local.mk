@@ -25,3 +25,14 @@ bench_nas_is_LDFLAGS = $(NAS_LINK_FLAGS)
 bench_nas_mg_SOURCES = bench/nas/mg.c bench/nas/mg_grid.c bench/nas/mg_grid.h
 bench_nas_mg_LDADD = $(NAS_LIBS)
 bench_nas_mg_LDFLAGS = $(NAS_LINK_FLAGS)
+
+noinst_PROGRAMS += bench/nas/cg-checkpointed bench/nas/ft-checkpointed
+NAS_WRAPPED_TIMER = $(NAS_LINK_FLAGS) -Wl,--wrap=nas_start_timer,--wrap=nas_stop_timer
+
+bench_nas_cg_checkpointed_SOURCES = $(bench_nas_cg_SOURCES) bench/checkpointed.c
+bench_nas_cg_checkpointed_LDADD = $(NAS_LIBS)
+bench_nas_cg_checkpointed_LDFLAGS = $(NAS_WRAPPED_TIMER)
+
+bench_nas_ft_checkpointed_SOURCES = $(bench_nas_ft_SOURCES) bench/checkpointed.c
+bench_nas_ft_checkpointed_LDADD = $(NAS_LIBS)
+bench_nas_ft_checkpointed_LDFLAGS = $(NAS_WRAPPED_TIMER)
