@@ -43,6 +43,7 @@ static struct {
     atomic_bool searching;
     atomic_bool stopping;
     atomic_bool deferred;
+    bool is_overdue;
     pthread_mutex_t turn; /* to search */
     int64_t copying_time;
     _Atomic int64_t search_time; /* without the copying */
@@ -57,11 +58,6 @@ void fsp_huge_pages_hold(void)
 void fsp_huge_pages_release(void)
 {
     fsp_spinlock_release(&huge.moving);
-}
-
-void fsp_huge_pages_defer(bool deferred)
-{
-    huge.deferred = deferred;
 }
 
 static size_t huge_pages_in(const struct fsp_segment *segment)
@@ -172,11 +168,20 @@ static size_t bytes_held(void)
     return bytes;
 }
 
-void fsp_huge_pages_complete(void)
+void fsp_huge_pages_defer(bool deferred)
 {
-    const size_t bytes = bytes_held();
-    if (atomic_exchange(&huge.bytes_searched, bytes) != bytes || huge.searching)
-        search_segments();
+    if (deferred)
+        huge.is_overdue =
+            huge.searching || bytes_held() >= huge.bytes_searched + fsp_huge_page_size();
+    huge.deferred = deferred;
+}
+
+void fsp_huge_pages_catch_up(void)
+{
+    if (!huge.is_overdue)
+        return;
+    huge.bytes_searched = bytes_held();
+    search_segments();
 }
 
 static void join_thread(void)
@@ -242,4 +247,5 @@ void fsp_huge_pages_forget_all(void)
     for (enum fsp_segment_id id = 0; id < FSP_SEGMENT_COUNT; id++)
         fsp_huge_pages_forget(id, 0, fsp_segments[id].size);
     huge.next_look = huge.interval = 0;
+    huge.is_overdue = false;
 }

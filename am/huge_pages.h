@@ -22,9 +22,9 @@ void fsp_huge_pages_forget_all(void);
 void fsp_huge_pages_hold(void);
 void fsp_huge_pages_release(void);
 
-/* Makes those that are due, on the caller's thread. A checkpoint begins with this, since each one
- * that is made later has the next checkpoint read memory again that has not changed. */
-void fsp_huge_pages_complete(void);
+/* Makes those that the last deferral put off, on the caller's thread. New memory is read by the two
+ * checkpoints that follow it anyway, but a huge page that is made later has it read once more. */
+void fsp_huge_pages_catch_up(void);
 
 /* Makes no more huge pages for now. The kernel forgets what was written to a part that becomes one,
  * so a checkpoint would have to compare it while the job stands still. */

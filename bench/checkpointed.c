@@ -20,7 +20,7 @@ double __wrap_nas_stop_timer(void);
 
 static pthread_t watcher;
 static atomic_bool is_over;
-static double longest_still, absent_at_start;
+static double longest_still, absent_at_start, copy_time;
 static size_t memory;
 
 static void require(bool holds, const char *what)
@@ -82,6 +82,7 @@ static double time_memcpy(void)
 void __wrap_nas_start_timer(void)
 {
     memory = count_memory();
+    copy_time = time_memcpy();
     for (int full = 0; full < 2 && getenv("FARSPAN_CHECKPOINT_DIR"); full++)
         require(farspan_checkpoint() == FARSPAN_CONTINUED, "no checkpoint was taken");
     require(pthread_create(&watcher, NULL, watch, NULL) == 0, "cannot start a thread");
@@ -98,10 +99,9 @@ double __wrap_nas_stop_timer(void)
     const double mebibytes = nas_sum((double)memory) / (1 << 20);
     const double still = nas_max(longest_still);
     const double absent_in_all = nas_sum(absent);
-    const double copy = time_memcpy();
     nas_say("longest stand-still %.3f s; memcpy of %.0f MiB %.3f s; kept from processors %.3f s, "
             "over all ranks",
-            still, mebibytes, copy, absent_in_all);
+            still, mebibytes, copy_time, absent_in_all);
     return seconds;
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

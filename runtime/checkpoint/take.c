@@ -200,7 +200,7 @@ static bool get_ready(struct attempt *attempt, struct fsp_image_progress progres
 {
     uint64_t sequence = 0;
     if (!attempt->stops)
-        fsp_huge_pages_complete();
+        fsp_huge_pages_catch_up();
     fsp_huge_pages_defer(true);
     fsp_depot_prepare(attempt->store);
     attempt->commit = fsp_commit_begin(attempt->store, attempt->stops);
