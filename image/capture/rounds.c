@@ -101,6 +101,13 @@ static enum fsp_status read_unless_hot(const struct fsp_page_reader *reader, uin
                : fsp_session_read_segment(session, place, size, bytes);
 }
 
+/* A file's pages are never protected, so they would all seem hot. */
+static enum fsp_status read_file(const struct fsp_page_reader *reader, uint64_t place, size_t *size,
+                                 const char **bytes)
+{
+    return fsp_session_read(reader->context, place, size, bytes);
+}
+
 /* The program may have grown since the last look, and so may an image that is kept in memory. */
 static uint64_t find_staging_room(struct fsp_session *session)
 {
@@ -121,11 +128,13 @@ static enum fsp_status copy_mapping(struct fsp_session *session,
     const uint64_t end = first.place + mapping->region.size;
     if (!fsp_ledger_next_run(&session->capture.ledger, FSP_MARK_DIRTY, end, &first))
         return FSP_OK;
-    if (fsp_mapping_is_pristine(mapping))
-        fsp_stamps_expose(&session->stamps, mapping, &session->tracker);
-    else if (!fsp_mapping_is_anonymous(mapping))
+    if (fsp_mapping_is_anonymous(mapping))
+        return fsp_capture_take_dirty(&session->capture, first.place, end, reader);
+    if (!fsp_mapping_is_pristine(mapping))
         return FSP_OK;
-    return fsp_capture_take_dirty(&session->capture, first.place, end, reader);
+    fsp_stamps_expose(&session->stamps, mapping, &session->tracker);
+    return fsp_capture_take_dirty(&session->capture, first.place, end,
+                                  &(struct fsp_page_reader){read_file, session});
 }
 
 static enum fsp_status copy_changes(struct round *round, bool is_bulk)

@@ -79,12 +79,14 @@ static bool secure_image(const struct fsp_commit *commit, uint32_t rank, uint64_
     return is_durable;
 }
 
-/* A receipt goes only once the image is in the folder. */
+/* A receipt goes only once the image is in the folder. Its host may be what the job has lost. A
+ * restart then needs an earlier checkpoint, or else an empty folder so that it can begin again. */
 static bool is_written(const struct fsp_commit *commit, uint32_t rank, uint64_t *bytes)
 {
     const uint64_t on_host = fsp_receipt_read(commit->store->folder.text, commit->sequence, rank);
     *bytes += on_host;
-    return on_host > 0 || secure_image(commit, rank, bytes);
+    return on_host > 0 ? commit->has_predecessor || !fsp_depot_has_partners()
+                       : secure_image(commit, rank, bytes);
 }
 
 static void commit_if_written(void *unused)

@@ -98,6 +98,11 @@ const char *fsp_depot_path(void)
     return depot.is_open ? depot.path.text : NULL;
 }
 
+bool fsp_depot_has_partners(void)
+{
+    return depot.is_open && depot.copies.run && depot.partners.partner != FSP_NO_RANK;
+}
+
 bool fsp_depot_is_undrained(const struct fsp_store *store)
 {
     return depot.secured && depot.secured == store->latest && !depot.is_drained;

@@ -20,6 +20,9 @@ void fsp_depot_prepare(const struct fsp_store *store);
  */
 const char *fsp_depot_path(void);
 
+/* Whether the job has depots on several hosts. */
+bool fsp_depot_has_partners(void);
+
 /* Makes that directory, and names the host's common file in it. */
 enum fsp_status fsp_depot_begin(uint64_t sequence, struct fsp_path *common);
 

@@ -1,9 +1,11 @@
 /* --checkpoint-local. Each of a job's two nodes has a disk of its own, `disk0` or `disk1`. */
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "tests/runtime/checkpoint/jobs.h"
+#include "tests/runtime/checkpoint/tracer.h"
 #include "tests/support/port.h"
 
 TestSuite(local, .init = require_checkpoints);
@@ -106,6 +108,41 @@ Test(local, an_undrained_checkpoint_survives_the_loss_of_a_disk)
     cr_assert(matches(assert_success(run("farspan inspect ck"))->out, "^ +3 +whole "));
     finish_storm(job.first, 3);
     assert_success(finish(job.second));
+}
+
+/* Rank 1 dies with its image written but not copied. Its launcher is held, so rank 0 sees it first.
+ */
+static void lose_a_host_before_checkpoint(int number)
+{
+    struct nodes job = start_nodes("oshrun -np 2 --transport iwarp", JOB " storm", "ready");
+    for (int earlier = 1; earlier < number; earlier++)
+        checkpoint();
+    const pid_t rank = rank_process(job.second, 1);
+    char blow[512];
+    snprintf(blow, sizeof blow,
+             "until test -s ck/*.partial/written-0; do sleep 0.01; done; "
+             "launcher=$(ps -o ppid= -p %d); kill -STOP $launcher; kill -KILL %d; "
+             "while kill -0 %d 2>/dev/null; do sleep 0.01; done; kill -CONT $launcher",
+             rank, rank, rank_process(job.first, 0));
+    run_and_hold("farspan checkpoint ck", job.second, 1, blow);
+    await_no_process_left(finish(job.first));
+    await_no_process_left(finish(job.second));
+    assert_success(run("rm -r disk1"));
+}
+
+Test(local, a_host_that_dies_before_its_copy_is_made_costs_only_that_checkpoint)
+{
+    lose_a_host_before_checkpoint(2);
+    cr_assert(matches(run("farspan inspect ck")->out, "^ +2 +local "));
+    struct command *job = restart_job("");
+    assert_resumed_from(job, 1);
+    finish_storm(job, 2);
+}
+
+Test(local, and_if_that_was_the_first_the_job_can_begin_again)
+{
+    lose_a_host_before_checkpoint(1);
+    finish_storm(start_job("-np 2 --resume " JOB " storm"), 2);
 }
 
 Test(local, without_either_disk_the_last_drained_checkpoint_is_used)

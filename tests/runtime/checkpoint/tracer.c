@@ -199,9 +199,7 @@ struct command *run_and_strike(const char *line, const struct command *job, int 
     return finish(command);
 }
 
-/* Once the rank's image is durable, its coordinator waits while `meanwhile` runs. */
-static void run_and_hold(const char *line, const struct command *job, int rank,
-                         const char *meanwhile)
+void run_and_hold(const char *line, const struct command *job, int rank, const char *meanwhile)
 {
     const pid_t thread = seize(job, rank);
     struct command *command = start("%s", line);

@@ -25,6 +25,9 @@ struct strike {
 struct command *run_and_strike(const char *line, const struct command *job, int rank,
                                struct strike *strike);
 
+/* The same, but once the rank's image is durable, its coordinator waits while `meanwhile` runs. */
+void run_and_hold(const char *line, const struct command *job, int rank, const char *meanwhile);
+
 /* For two ranks of `storm`. Both write their images, and rank 1 is held back from the vote while
  * the shell command `blow` ends the job. That checkpoint must exist all the same. */
 void cut_off_before_the_vote(struct command *job, bool has_local_storage, const char *blow);
