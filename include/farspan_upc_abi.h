@@ -303,39 +303,15 @@ FARSPAN_UPC_INLINE _Bool farspan_upc_enter_gate(farspan_upc_pointer pointer, uns
     return 0;
 }
 
-FARSPAN_UPC_INLINE _Bool farspan_upc_read_own(void *to, farspan_upc_pointer from,
-                                              unsigned long size)
-{
-    if (from.thread != (unsigned)farspan_upc_job.thread)
-        return 0;
-    __builtin_memcpy(to, farspan_upc_local(from), size);
-    __asm__ __volatile__("" ::: "memory"); /* a loop that waits for a change must read again */
-    return 1;
-}
-
-FARSPAN_UPC_INLINE _Bool farspan_upc_write_own(farspan_upc_pointer to, const void *from,
-                                               unsigned long size)
-{
-    if (to.thread != (unsigned)farspan_upc_job.thread)
-        return 0;
-    __builtin_memcpy(farspan_upc_local(to), from, size);
-    return 1;
-}
-
-/* If accesses are scattered over the threads, the processor cannot guess which are this thread's.
- * Those then go through the gate like the others. */
-
-FARSPAN_UPC_INLINE void farspan_upc_read(void *to, farspan_upc_pointer from, unsigned long size,
-                                         _Bool is_scattered)
+FARSPAN_UPC_INLINE void farspan_upc_read(void *to, farspan_upc_pointer from, unsigned long size)
 {
     char *there;
-    if (!is_scattered && farspan_upc_read_own(to, from, size))
-        return;
-    if (farspan_upc_enter_gate(from, size, &there)) {
+    if (from.thread == (unsigned)farspan_upc_job.thread) {
+        __builtin_memcpy(to, farspan_upc_local(from), size);
+        __asm__ __volatile__("" ::: "memory"); /* a loop that waits for a change must read again */
+    } else if (farspan_upc_enter_gate(from, size, &there)) {
         __builtin_memcpy(to, there, size);
         farspan_upc_leave_gate();
-    } else if (is_scattered && farspan_upc_read_own(to, from, size)) {
-        return;
     } else if (size <= 8) {
         const unsigned long word = farspan_upc_get_word(from.address, from.thread, size);
         __builtin_memcpy(to, &word, size < 8 ? size : 8);
@@ -345,16 +321,14 @@ FARSPAN_UPC_INLINE void farspan_upc_read(void *to, farspan_upc_pointer from, uns
 }
 
 FARSPAN_UPC_INLINE void farspan_upc_write(farspan_upc_pointer to, const void *from,
-                                          unsigned long size, _Bool is_scattered)
+                                          unsigned long size)
 {
     char *there;
-    if (!is_scattered && farspan_upc_write_own(to, from, size))
-        return;
-    if (farspan_upc_enter_gate(to, size, &there)) {
+    if (to.thread == (unsigned)farspan_upc_job.thread) {
+        __builtin_memcpy(farspan_upc_local(to), from, size);
+    } else if (farspan_upc_enter_gate(to, size, &there)) {
         __builtin_memcpy(there, from, size);
         farspan_upc_leave_gate();
-    } else if (is_scattered && farspan_upc_write_own(to, from, size)) {
-        return;
     } else if (size <= 8) {
         unsigned long word = 0;
         __builtin_memcpy(&word, from, size < 8 ? size : 8);
@@ -402,12 +376,12 @@ FARSPAN_UPC_INLINE void upc_memput(farspan_upc_pointer to, const void *__restric
     FARSPAN_UPC_APART unsigned long farspan_upc_load##size(farspan_upc_pointer from)           \
     {                                                                                          \
         unsigned long word = 0;                                                                \
-        farspan_upc_read(&word, from, size, 0);                                                \
+        farspan_upc_read(&word, from, size);                                                   \
         return word;                                                                           \
     }                                                                                          \
     FARSPAN_UPC_APART void farspan_upc_store##size(farspan_upc_pointer to, unsigned long word) \
     {                                                                                          \
-        farspan_upc_write(to, &word, size, 0);                                                 \
+        farspan_upc_write(to, &word, size);                                                    \
     }                                                                                          \
     FARSPAN_UPC_INLINE void farspan_upc_read##size(void *to, farspan_upc_pointer from)         \
     {                                                                                          \
@@ -454,7 +428,7 @@ FARSPAN_UPC_INLINE void *farspan_upc_store(farspan_upc_pointer to, void *value, 
     if (is_strict)
         farspan_upc_put_strict(to, value, size);
     else
-        farspan_upc_write(to, value, size, 0);
+        farspan_upc_write(to, value, size);
     return value;
 }
 

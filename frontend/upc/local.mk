@@ -28,6 +28,7 @@ libfarspan_la_SOURCES += \
 	frontend/upc/loops/cache.c frontend/upc/loops/cache.h \
 	frontend/upc/loops/plan.c frontend/upc/loops/plan.h \
 	frontend/upc/loops/slice.c frontend/upc/loops/slice.h \
+	frontend/upc/loops/spread.c frontend/upc/loops/spread.h \
 	frontend/upc/loops/strips.c \
 	frontend/upc/nonblocking.c frontend/upc/nonblocking.h \
 	frontend/upc/pointer.c frontend/upc/pointer.h \

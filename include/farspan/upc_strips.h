@@ -18,7 +18,8 @@ enum {
     FARSPAN_UPC_UNCHANGED = 64, /* no other window may write to it */
     FARSPAN_UPC_WRITE_BACK = 128, /* a part of the window before it that every iteration writes */
     FARSPAN_UPC_SOMETIMES = 256,  /* not every one does, so only what has changed is written back */
-    FARSPAN_UPC_GUESSED = 512     /* a table whose span is as far as the loop has reached so far */
+    FARSPAN_UPC_GUESSED = 512,    /* a table whose span is as far as the loop has reached so far */
+    FARSPAN_UPC_SPREAD = 1024     /* optional, and its view may have `bases` for what it lacks */
 };
 
 enum {
@@ -48,6 +49,9 @@ struct farspan_upc_window {
 struct farspan_upc_view {
     char *at;
     long pitch;
+    /* Null, or the mappings of all threads, from the window's area on; and that area's extent. */
+    char *const *bases;
+    unsigned long origin, size;
 };
 
 struct farspan_upc_strip {
@@ -69,6 +73,10 @@ long farspan_upc_open_strip(struct farspan_upc_strip *strip);
 
 /* It must follow those iterations if `held` is not null. */
 void farspan_upc_release_strip(struct farspan_upc_strip *strip);
+
+/* Ends the job for an access beyond the area of a view's `bases`. */
+__attribute__((__noreturn__)) void farspan_upc_refuse_access(farspan_upc_pointer pointer,
+                                                             unsigned long size, _Bool writes);
 
 #pragma GCC visibility pop
 
@@ -126,6 +134,17 @@ FARSPAN_UPC_INLINE long farspan_upc_trips_on_one_thread(long trips, long positio
     return trips == 0 || stride % (block * farspan_upc_threads()) == 0
                ? trips
                : farspan_upc_trips_within(trips, position % block, 0, stride, 0, block - 1);
+}
+
+FARSPAN_UPC_INLINE char *farspan_upc_spread(const struct farspan_upc_view *view,
+                                            farspan_upc_pointer pointer, unsigned long size,
+                                            _Bool writes)
+{
+    const unsigned long offset = pointer.address - view->origin;
+    if (__builtin_expect(offset > view->size - size, 0))
+        farspan_upc_refuse_access(pointer, size, writes);
+    return view->bases[pointer.thread * (sizeof(struct farspan_upc_mapping) / sizeof(char *))] +
+           offset;
 }
 
 FARSPAN_UPC_INLINE void farspan_upc_note_reach(unsigned long *reach, unsigned long index)

@@ -43,3 +43,14 @@ Test(strips, do_not_delay_a_loop_that_waits)
     cr_assert(!has_strips("while (!flag) i++;"));
     cr_assert(!has_strips("for (;;) if (x[n] > 0) break;"));
 }
+
+Test(strips, refuse_a_scattered_access_beyond_shared_memory)
+{
+    write_file("wild.upc", "shared long a[100000 * THREADS];\nlong keys[100];\n"
+                           "int main(void) {\nkeys[90] = MYTHREAD ? 0 : 1L << 40;\n"
+                           "for (int i = 0; i < 100; i++) a[keys[i]] = i;\n}\n");
+    assert_success(run(UPCC " wild.upc -o wild"));
+    struct command *job = run("upcrun -n 2 ./wild");
+    cr_assert(strstr(job->err, "shared write: 8 bytes at the pointer run past"), "%s", job->err);
+    assert_status(job, 1);
+}

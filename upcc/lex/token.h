@@ -56,7 +56,6 @@ struct token {
     /* On the operator of a shared access in a loop. */
     const struct view *view; /* while the body is translated for a strip */
     bool has_own_strips;     /* that loop's strips move a view for it */
-    bool is_scattered;       /* its thread depends on data */
     const char *shortcut;    /* on a binary operator, likewise: C for its value */
 };
 

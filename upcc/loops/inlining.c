@@ -46,7 +46,7 @@ struct writer {
 static void add(struct writer *writer, struct token token)
 {
     token.edit = (struct edit){0};
-    token.has_own_strips = token.is_scattered = token.is_declared = false;
+    token.has_own_strips = token.is_declared = false;
     FSP_APPEND(writer->tokens, token);
 }
 

@@ -125,12 +125,19 @@ static struct access optional_access(const struct expression *lvalue)
     const char *here = fsp_format("(char *)(%s + %s) + %ld", view->pointer, index, view->offset);
     const char *there = fsp_format("farspan_upc_member(farspan_upc_add(%s, %s + %s, %s), %ld)",
                                    view->base, view->first, index, view->layout, view->offset);
-    const char *has_it = view->is_open, *note = "";
+    const char *has_it = view->is_open, *note = "", *load = "", *store = "";
     if (view->last) {
         has_it = fsp_format("%s && (unsigned long)%s <= %s", has_it, index, view->last);
-        note = fsp_format("farspan_upc_note_reach(&%s, %s),", view->reach, index);
+        note = fsp_format("farspan_upc_note_reach(&%s, %s);", view->reach, index);
     }
-    const bool is_scattered = bare(lvalue)->at->is_scattered;
+    if (view->spread) {
+        load = fsp_format("if (%s.bases) __builtin_memcpy((void *)&%s, "
+                          "farspan_upc_spread(&%s, %s, sizeof %s, 0), sizeof %s); else",
+                          view->spread, copy, view->spread, there, copy, copy);
+        store = fsp_format("if (%s.bases) __builtin_memcpy("
+                           "farspan_upc_spread(&%s, %s, sizeof %s, 1), &%s, sizeof %s); else",
+                           view->spread, view->spread, there, copy, copy, copy);
+    }
     fsp_rewrite(lvalue->range, "%s", index_in_view(lvalue));
     return (struct access){
         .range = lvalue->range,
@@ -138,11 +145,11 @@ static struct access optional_access(const struct expression *lvalue)
         .after = fsp_format("; %s %s;", fsp_spell(fsp_unqualified(lvalue->type)), copy),
         .value = copy,
         .read = fsp_format("if (%s) __builtin_memcpy((void *)&%s, %s, sizeof %s); "
-                           "else %s farspan_upc_read((void *)&%s, %s, sizeof %s, %d);",
-                           has_it, copy, here, copy, note, copy, there, copy, is_scattered),
+                           "else { %s %s farspan_upc_read((void *)&%s, %s, sizeof %s); }",
+                           has_it, copy, here, copy, note, load, copy, there, copy),
         .write = fsp_format("if (%s) __builtin_memcpy(%s, &%s, sizeof %s); "
-                            "else farspan_upc_write(%s, &%s, sizeof %s, %d);",
-                            has_it, here, copy, copy, there, copy, copy, is_scattered),
+                            "else %s farspan_upc_write(%s, &%s, sizeof %s);",
+                            has_it, here, copy, copy, store, there, copy, copy),
     };
 }
 
@@ -186,8 +193,6 @@ static struct access shared_access(const struct expression *lvalue)
         size = fsp_format("%ld", (field->bit_offset + field->width - 1) / CHAR_BIT + 1 - first);
     }
     const bool strict = is_strict(lvalue);
-    if (!strict)
-        size = fsp_format("%s, %d", size, bare(lvalue)->at->is_scattered);
     struct access access = {
         .range = whole->range,
         .before = fsp_format("const " POINTER_TO_SHARED " %s = ", pointer),

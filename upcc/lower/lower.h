@@ -55,6 +55,7 @@ struct view {
     long offset;
     /* If it may end early: C for its last index, and a variable for how far the loop goes. */
     const char *last, *reach;
+    const char *spread; /* names a view that may have all threads' memory, or is null */
 };
 
 /* Whether a shared lvalue is accessed in plain C. */

@@ -31,9 +31,14 @@ static const char *element_type(const struct window *window)
     return fsp_spell(fsp_unqualified(window->type));
 }
 
+static bool is_guessed(const struct window *window)
+{
+    return window->reach && !(window->flags & FARSPAN_UPC_IN_PLACE);
+}
+
 static const char *span_text(const struct window *window, const struct extent_of_use *extent)
 {
-    if (window->reach && !(window->flags & FARSPAN_UPC_IN_PLACE))
+    if (is_guessed(window))
         return fsp_format("farspan_upc_guess_span(&%s, %ld)", window->reach,
                           LARGEST_GUESS / fsp_size_of(window->type));
     return window->length ? fsp_sum_text(window->length)
@@ -57,7 +62,7 @@ static void add_entry(struct tables *tables, const struct windows *windows,
         "%s {%s, %s + %s + %ld, %s, %s},", tables->windows, window->base->prerequisite->name,
         fsp_sum_text(fsp_terms_of(window->index, VARIABLE_NONE)), fsp_depth_text(window->index),
         extent->low, fsp_sum_text(window->stride), span_text(window, extent));
-    if (is_viewed && window->reach)
+    if (is_guessed(window))
         tables->declarations =
             fsp_format("%s static unsigned long %s;", tables->declarations, window->reach);
     if (is_viewed)
@@ -97,9 +102,14 @@ static const char *bind_view(const struct windows *windows, const struct window 
     const char *text =
         fsp_format("%s *const %s = %s ? (%s *)%s - (%s + %ld) : 0;", type, name, is_open ? at : "1",
                    type, at, fsp_depth_text(window->index), window->used.low);
+    const char *spread = window->flags & FARSPAN_UPC_SPREAD ? fsp_fresh_name("spread") : NULL;
+    const char *last = is_guessed(window) ? fsp_fresh_name("last") : NULL;
+    const bool is_only_spread = spread && !last && window->length && is_zero(window->length);
     if (is_open)
-        text = fsp_format("%s const _Bool %s = %s != 0;", text, is_open, at);
-    const char *last = window->reach ? fsp_fresh_name("last") : NULL;
+        text = fsp_format("%s const _Bool %s = %s != 0;", text, is_open, is_only_spread ? "0" : at);
+    if (spread)
+        text = fsp_format("%s const struct farspan_upc_view %s = %s[%d];", text, spread, views,
+                          number);
     if (last) {
         text = fsp_format("%s const unsigned long %s = %s[%d].pitch;", text, last, views, number);
     } else if (window->pitch) {
@@ -119,7 +129,7 @@ static const char *bind_view(const struct windows *windows, const struct window 
         each->use->lvalue->at->view =
             NEW(struct view, .element = place->element->at, .is_arrow = place->is_arrow,
                 .pointer = pointer, .index = fsp_sum_text(index), .terms = view_terms(index),
-                .is_open = is_open, .last = last, .reach = window->reach,
+                .is_open = is_open, .last = last, .spread = spread, .reach = window->reach,
                 .base = window->base->prerequisite->name, .first = fsp_sum_text(origin),
                 .layout = fsp_format("%ld, %ld", qualifiers_of(window->type).block,
                                      fsp_size_of(window->type)),

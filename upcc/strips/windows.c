@@ -17,6 +17,7 @@ enum {
     WIDEST_PITCH = 4,         /* that is worth fixing, so that the C compiler can vectorize */
     LARGEST_PITCHED = 64,     /* element, in bytes, likewise */
     LARGEST_OPTIONAL = 256,   /* access */
+    LONGEST_SPREAD = 600,     /* tokens of a loop */
     LARGEST_TABLE = 64 << 10, /* bytes on each thread */
 };
 
@@ -183,29 +184,38 @@ static const struct sum *table_length(struct windows *windows, const struct prer
     return is_small ? length : NULL;
 }
 
+/* Such an access is long in C, so a long loop does without. */
+static bool may_spread(const struct windows *windows, const struct access *access)
+{
+    const struct range range = survey_of(windows)->range;
+    return block_of(access->place.type) != BLOCK_INDEFINITE &&
+           range.end - range.begin <= LONGEST_SPREAD &&
+           fsp_has_terms(access->place.address.index, VARIABLE_COMPUTED);
+}
+
 static void view_as_table(struct windows *windows, struct access *access)
 {
     const struct place *place = &access->place;
-    const struct sum *length = table_length(windows, place->address.base->prerequisite);
+    const struct prerequisite *base = place->address.base->prerequisite;
+    const struct sum *length = table_length(windows, base);
+    const bool spreads = may_spread(windows, access);
+    unsigned flags = FARSPAN_UPC_OPTIONAL | (spreads ? FARSPAN_UPC_SPREAD : 0);
     if (!length && is_bounded(place)) {
-        access->window =
-            add_window(windows, place, without_effects(place->address.index), FARSPAN_UPC_OPTIONAL);
+        access->window = add_window(windows, place, without_effects(place->address.index), flags);
         return;
     }
-    const bool is_named = place->address.base->prerequisite->is_address;
-    if (block_of(place->type) != BLOCK_INDEFINITE && ((!length && is_named) || access->use->update))
+    if (block_of(place->type) != BLOCK_INDEFINITE && !spreads && (!length || access->use->update))
         return;
     for (struct window *each = windows->list; each && !access->window; each = each->next)
         if (each->length && has_base(each, place))
             access->window = each;
-    if (!access->window)
-        access->window = add_window(windows, place, fsp_constant(0),
-                                    FARSPAN_UPC_OPTIONAL | (length     ? 0
-                                                            : is_named ? FARSPAN_UPC_IN_PLACE
-                                                                       : FARSPAN_UPC_GUESSED));
-    if ((access->window->flags & FARSPAN_UPC_GUESSED) && !access->window->reach)
-        access->window->reach = fsp_fresh_name("reach");
-    access->window->length = length ? length : fsp_constant(0);
+    if (!length)
+        flags |= base->is_address ? FARSPAN_UPC_IN_PLACE : FARSPAN_UPC_GUESSED;
+    if (!access->window) {
+        access->window = add_window(windows, place, fsp_constant(0), flags);
+        access->window->length = length ? length : fsp_constant(0);
+        access->window->reach = flags & FARSPAN_UPC_GUESSED ? fsp_fresh_name("reach") : NULL;
+    }
     widen(&access->window->used, extent_at(place, 0));
 }
 
@@ -398,14 +408,6 @@ static void make_optional(struct windows *windows, struct window *window)
         window->flags |= FARSPAN_UPC_OPTIONAL;
 }
 
-static bool is_scattered(const struct access *access)
-{
-    const struct place *place = &access->place;
-    return place->address.base && !access->follows_affinity &&
-           block_of(place->type) != BLOCK_INDEFINITE &&
-           fsp_has_terms(place->address.index, VARIABLE_COMPUTED);
-}
-
 /* A loop that is not counted may be waiting for another thread, and strips would make it notice
  * later. It is not, if it moves through shared data or does floating-point sums. */
 static bool makes_headway(const struct windows *windows)
@@ -432,11 +434,9 @@ static bool judge(struct windows *windows)
             continue;
         if (!access->window && lvalue->at->has_own_strips && !windows->affinity)
             return false;
-        lvalue->at->is_scattered = is_scattered(access);
-        const bool may_miss =
-            (flags & FARSPAN_UPC_GUESSED) && block_of(access->window->type) != BLOCK_INDEFINITE;
-        has_view |= access->window && !(may_miss && (flags & FARSPAN_UPC_IN_PLACE));
-        windows->has_ordinary |= may_miss || (!access->window && !fsp_is_plain_access(lvalue));
+        has_view |= access->window != NULL;
+        windows->has_ordinary |= !access->window && !fsp_is_plain_access(lvalue);
+        windows->often_fails |= flags & FARSPAN_UPC_SPREAD;
         windows->often_fails |= (flags & FARSPAN_UPC_IN_PLACE) && !(flags & FARSPAN_UPC_OPTIONAL) &&
                                 !access->follows_affinity;
     }

@@ -7,6 +7,7 @@
 
 #include "frontend/upc/access.h"
 #include "frontend/upc/castable.h"
+#include "frontend/upc/loops/spread.h"
 
 enum {
     WORK_FOR_A_RUN = 8,         /* of a copy between mapped threads */
@@ -35,6 +36,7 @@ struct plan {
     unsigned flags;
     long even_rows, step;
     enum way way;
+    bool spreads;       /* for what its view lacks */
     uint64_t low, high; /* the addresses that it stays between */
     uint32_t thread;
 };
@@ -84,6 +86,7 @@ static bool describe(struct plan *plan, const struct farspan_upc_shape *shape,
     plan->shape = shape;
     plan->flags = shape->flags;
     plan->way = UNSEEN;
+    plan->spreads = false;
     plan->slice = (struct fsp_slice){
         .start = fsp_upc_advance(base, window->first, shape->block, shape->size),
         .block = shape->block,
@@ -100,24 +103,12 @@ static bool describe(struct plan *plan, const struct farspan_upc_shape *shape,
     return !needs_view(plan) || fsp_window_is_aligned(shape, window);
 }
 
-/* Whether loads and stores reach the thread. If so, it is mapped from now on. */
-static bool is_near(farspan_upc_pointer pointer)
-{
-    const struct fsp_remote place = {pointer.thread, fsp_upc_place_of(pointer).segment, 0};
-    if (pointer.thread == fsp_rank)
-        return true;
-    if (!fsp_direct_begin(place) && !fsp_direct_connect(place))
-        return false;
-    fsp_direct_end();
-    return true;
-}
-
 /* The first two threads speak for all that a window passes. */
 static bool passes_near_threads(const struct plan *plan)
 {
     farspan_upc_pointer next = plan->slice.start;
     next.thread = next.thread + 1 == fsp_size ? 0 : next.thread + 1;
-    return is_near(plan->slice.start) && is_near(next);
+    return fsp_upc_is_near(plan->slice.start) && fsp_upc_is_near(next);
 }
 
 /* Ends the strip where the window leaves its block, or stops straddling two, if blocks are long. */
@@ -198,7 +189,7 @@ static bool is_worth_copying(struct opening *opening, const struct plan *plan)
     const struct fsp_slice slice = copy_of(plan, opening->trips);
     const long work = opening->trips * FSP_MIN(opening->work, FSP_MOST_WORK);
     const bool is_far =
-        plan->thread == ANY_THREAD ? !passes_near_threads(plan) : !is_near(slice.start);
+        plan->thread == ANY_THREAD ? !passes_near_threads(plan) : !fsp_upc_is_near(slice.start);
     if (slice.span * slice.size > LARGEST_COPY ||
         ((plan->flags & FARSPAN_UPC_SOMETIMES) && !(plan->flags & FARSPAN_UPC_READS) &&
          work < WORK_FOR_A_GET) ||
@@ -215,11 +206,12 @@ static enum way way_for(struct opening *opening, struct plan *plan)
     if ((plan->flags & FARSPAN_UPC_OPTIONAL) && !is_in_segment(plan, opening->trips))
         return UNSEEN;
     const bool is_guessed = plan->flags & FARSPAN_UPC_GUESSED;
-    if (plan->even_rows >= opening->trips && !(is_guessed && slice->block > 0 && fsp_size > 1) &&
+    const bool may_be_anywhere = slice->block > 0 && (is_guessed || slice->span == 0);
+    if (plan->even_rows >= opening->trips && !may_be_anywhere &&
         (slice->pitch == 0 || slice->pitch == plan->step || opening->trips == 1)) {
         if (slice->start.thread == fsp_rank)
             return OWN;
-        if (opening->may_map && is_near(slice->start))
+        if (opening->may_map && fsp_upc_is_near(slice->start))
             return MAPPED;
     }
     if ((plan->flags & FARSPAN_UPC_IN_PLACE) || !fsp_upc_may_read_ahead() ||
@@ -227,6 +219,11 @@ static enum way way_for(struct opening *opening, struct plan *plan)
         return UNSEEN;
     find_limits(plan, opening->trips);
     return is_worth_copying(opening, plan) ? COPIED : UNSEEN;
+}
+
+static farspan_upc_pointer base_of(const struct opening *opening, const struct plan *plan)
+{
+    return opening->strip->windows[plan - opening->plans].base;
 }
 
 /* An ordinary access cannot be made inside the gate, so one window without a view rules out all
@@ -242,9 +239,12 @@ static bool choose_ways(struct opening *opening)
         plan->way = way_for(opening, plan);
         if (plan->way == UNSEEN && !(plan->flags & FARSPAN_UPC_OPTIONAL))
             return false;
-        misses_one |=
+        const bool lacks_some =
             plan->way == UNSEEN || (plan->way == COPIED && (plan->flags & FARSPAN_UPC_GUESSED));
-        opening->maps |= plan->way == MAPPED;
+        plan->spreads = lacks_some && (plan->flags & FARSPAN_UPC_SPREAD) && opening->may_map &&
+                        fsp_upc_may_spread(base_of(opening, plan), opening->trips * opening->work);
+        misses_one |= lacks_some && !plan->spreads;
+        opening->maps |= plan->way == MAPPED || plan->spreads;
         opening->copies |= plan->way == COPIED;
     }
     if (!misses_one || !opening->maps)
@@ -390,7 +390,7 @@ static struct fsp_held_strip *make_copies(const struct opening *opening)
         copy->image = room - FSP_MIN((copy->rows - 1) * copy->pitch, 0);
         room += room_for(plan);
         *view_of(opening, plan) =
-            (struct farspan_upc_view){copy->image, copy->pitch / opening->group};
+            (struct farspan_upc_view){.at = copy->image, .pitch = copy->pitch / opening->group};
         if (plan->flags & (FARSPAN_UPC_READS | FARSPAN_UPC_SOMETIMES))
             fsp_slice_start_get(copy, &gets);
         note_writes(opening, plan, copy, held);
@@ -415,6 +415,10 @@ static bool show_in_place(const struct opening *opening)
             *view = (struct farspan_upc_view){0};
         if (plan->way == COPIED && (plan->flags & FARSPAN_UPC_GUESSED))
             view->pitch = plan->slice.span - 1;
+        if (plan->spreads && !fsp_upc_spread(view, base_of(opening, plan))) {
+            fsp_gate_leave();
+            return false;
+        }
         if (plan->way == UNSEEN || plan->way == COPIED)
             continue;
         char *base = plan->way == OWN ? fsp_segments[place.segment].base

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "frontend/upc/loops/plan.h"
+#include "frontend/upc/loops/spread.h"
 
 /* Where the window's iterations start and how far apart they lie, if they are all on one thread. */
 FSP_INLINE bool is_even(const struct farspan_upc_shape *shape,
@@ -29,6 +30,13 @@ FSP_INLINE bool is_even(const struct farspan_upc_shape *shape,
                              (uint64_t)((high - low) * size));
 }
 
+FSP_INLINE bool may_be_anywhere(const struct farspan_upc_shape *shape,
+                                const struct farspan_upc_window *window)
+{
+    return (shape->flags & FARSPAN_UPC_SPREAD) &&
+           (window->span == 0 || (shape->flags & FARSPAN_UPC_GUESSED));
+}
+
 /* It may enter the gate, and stay there even if it fails. */
 FSP_INLINE bool show(const struct farspan_upc_strip *strip, long index, long trips,
                      bool *is_in_gate)
@@ -39,9 +47,15 @@ FSP_INLINE bool show(const struct farspan_upc_strip *strip, long index, long tri
     struct fsp_remote place;
     if (shape->flags & (FARSPAN_UPC_UNCHANGED | FARSPAN_UPC_WATCHED | FARSPAN_UPC_WRITE_BACK))
         return !(shape->flags & FARSPAN_UPC_UNCHANGED);
-    if ((shape->flags & FARSPAN_UPC_GUESSED) && shape->block > 0) {
+    if (may_be_anywhere(shape, window)) {
         *view = (struct farspan_upc_view){0};
-        return !fsp_guess_repays(window->span, trips, strip->work);
+        if (fsp_guess_repays(window->span, trips, strip->work) ||
+            !fsp_window_is_sane(shape, window))
+            return false;
+        if (!fsp_strip_may_map(strip))
+            return true;
+        *is_in_gate = *is_in_gate || fsp_gate_try_enter(0);
+        return *is_in_gate && fsp_upc_spread(view, window->base);
     }
     if (!fsp_window_is_sane(shape, window) || !fsp_window_is_aligned(shape, window) ||
         !is_even(shape, window, trips, &place, &view->pitch))
@@ -61,6 +75,9 @@ FSP_INLINE bool show(const struct farspan_upc_strip *strip, long index, long tri
 static long open_within_blocks(struct farspan_upc_strip *strip, long trips)
 {
     bool is_in_gate = false;
+    for (long i = 0; i < strip->window_count && fsp_strip_may_map(strip); i++)
+        if (may_be_anywhere(&strip->shapes[i], &strip->windows[i]))
+            strip->may_map = fsp_upc_may_spread(strip->windows[i].base, trips * strip->work);
     for (long i = 0; i < strip->window_count; i++) {
         if (show(strip, i, trips, &is_in_gate))
             continue;
