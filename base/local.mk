@@ -26,6 +26,7 @@ libfsp_la_SOURCES += \
 	base/os/allocation.c base/os/allocation.h \
 	base/os/compat.c base/os/compat.h \
 	base/os/detach.h \
+	base/os/flush.c base/os/flush.h \
 	base/os/io.c base/os/io.h \
 	base/os/listing.c base/os/listing.h \
 	base/os/membarrier.h \

@@ -12,6 +12,7 @@
 #include "am/open.h"
 #include "am/stats/totals.h"
 #include "base/log.h"
+#include "base/os/flush.h"
 #include "runtime/bootstrap/bootstrap.h"
 #include "runtime/bootstrap/mpi.h"
 #include "runtime/bootstrap/mpi_library.h"
@@ -104,6 +105,7 @@ static void finish(const char *call)
         fsp_fatal("%s: %s", call, fsp_reason());
     fsp_profile_stop_clock();
     fflush(stdout);
+    fsp_flush_streams(); /* mpirun kills this rank as soon as another returns an error */
     fsp_quiet(&fsp_default_context);
     fsp_barrier_finalize(call);
     fsp_coordinator_stop();

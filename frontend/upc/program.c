@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/os/flush.h"
 #include "frontend/upc/access.h"
 #include "frontend/upc/barrier.h"
 #include "frontend/upc/berkeley/environment.h"
@@ -55,7 +56,7 @@ static void at_exit(int status, void *unused)
     static char call[16];
     pthread_t timer;
     snprintf(call, sizeof call, "exit(%d)", exit_status);
-    fflush(NULL);
+    fsp_flush_streams();
     if (pthread_create(&timer, NULL, end_job_after_grace, NULL) != 0)
         return;
     pthread_detach(timer);

@@ -13,6 +13,7 @@
 #include "am/wait.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/os/flush.h"
 #include "base/os/stack.h"
 #include "base/settings.h"
 #include "base/text/progress_bar.h"
@@ -414,7 +415,7 @@ static void move_in(void *unused)
 {
     (void)unused;
     fsp_resume_watch_job();
-    fflush(NULL); /* a refusal skips the program's exit handlers */
+    fsp_flush_streams(); /* a refusal skips the program's exit handlers */
     struct fsp_vote vote = fsp_vote_by_launcher(check_request(), fsp_random_id());
     fsp_checkpoint_require(&vote, NULL);
     store.job = vote.sum;

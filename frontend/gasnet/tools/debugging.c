@@ -4,6 +4,7 @@
 #include <stdarg.h>
 
 #include "base/log.h"
+#include "base/os/flush.h"
 
 #pragma weak gasnett_backtrace_user
 
@@ -65,7 +66,7 @@ void farspan_gasnet_abort(const char *place, const char *format, ...)
     va_start(values, format);
     vsnprintf(text, sizeof text, format, values);
     va_end(values);
-    fflush(NULL);
+    fsp_flush_streams();
     fsp_log("%s%s%s", place ? place : "", place ? ": " : "", text);
     gasnett_freezeForDebuggerErr();
     gasnett_print_backtrace_ifenabled(STDERR_FILENO);

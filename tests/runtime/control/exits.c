@@ -52,6 +52,11 @@ TransportTest(exits, returning_after_finalize_gives_the_ranks_status)
     assert_ends(transport, "starts_again", 0, NULL, EVERYONE);
 }
 
+Test(exits, finalizing_flushes_every_stream)
+{
+    assert_ends("shm", "finalize_beside_a_reader_and_vanish", 0, NULL, EVERYONE);
+}
+
 TransportTest(exits, returning_0_finalizes)
 {
     assert_ends(transport, "all_return 0", 0, NULL, EVERYONE);

@@ -41,6 +41,27 @@ SCENARIO(finalize_and_return)
     exit(status);
 }
 
+static void *read_for_ever(void *stream)
+{
+    return fgets((char[8]){0}, 8, stream) ? NULL : stream;
+}
+
+/* The exit stands for a launcher's kill. */
+SCENARIO(finalize_beside_a_reader_and_vanish)
+{
+    int ends[2];
+    pthread_t reader;
+    CHECK(pipe(ends) == 0);
+    FILE *stream = fdopen(ends[0], "r");
+    CHECK(pthread_create(&reader, NULL, read_for_ever, stream) == 0);
+    while (ftrylockfile(stream) == 0) {
+        funlockfile(stream);
+        usleep(1000);
+    }
+    shmem_finalize();
+    _exit(0);
+}
+
 SCENARIO(all_return)
 {
     exit(number(arguments));

@@ -1,0 +1,26 @@
+/* glibc exports its list of streams, but no header declares it. */
+#include "base/os/flush.h"
+
+#include <stdio.h>
+#include <stdio_ext.h>
+
+void _IO_list_lock(void);
+void _IO_list_unlock(void);
+void *_IO_iter_begin(void);
+void *_IO_iter_end(void);
+void *_IO_iter_next(void *place);
+FILE *_IO_iter_file(void *place);
+
+void fsp_flush_streams(void)
+{
+    _IO_list_lock();
+    for (void *place = _IO_iter_begin(); place != _IO_iter_end(); place = _IO_iter_next(place)) {
+        FILE *stream = _IO_iter_file(place);
+        if (ftrylockfile(stream) != 0)
+            continue;
+        if (__fpending(stream) > 0)
+            fflush_unlocked(stream);
+        funlockfile(stream);
+    }
+    _IO_list_unlock();
+}
