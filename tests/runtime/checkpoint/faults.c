@@ -109,8 +109,10 @@ Test(faults, a_job_that_cannot_save_does_not_stop)
 /* Looking for a translation allocates, which could wait for ever on a frozen thread's lock. */
 Test(faults, a_failed_save_looks_for_no_translation)
 {
-    struct command *job = start(
-        "LC_ALL=C.UTF-8 LANGUAGE=de exec oshrun -np 2 --checkpoint-dir ck " JOB " has_a_locale");
+    /* Since glibc 2.39, nothing is translated in a locale that is called C.UTF-8. */
+    assert_success(run("cp -rL /usr/lib/locale/C.[uU]* de_DE.utf8"));
+    struct command *job = start("LOCPATH=$PWD LC_ALL=de_DE.utf8 LANGUAGE=de "
+                                "exec oshrun -np 2 --checkpoint-dir ck " JOB " has_a_locale");
     await_output(job, "ready");
     if (strstr(job->out, "Input/output error")) {
         finish_job(job);
