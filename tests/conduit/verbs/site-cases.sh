@@ -54,11 +54,15 @@ survives_breaks() {
     (($(seen queue_pairs) > 2))
 }
 
-# The wire is cut at random moments, each time for longer than the adapters keep trying.
+# The wire is cut at random moments, each time for longer than the adapters keep trying. A
+# short program says when it has begun, and is then kept going through two outages.
 outages() {
+    local since_it_began=0
+    : >more
     (
         until [[ -e running ]]; do pause 0.1; done
         while ((LAB_RANK == 0)) && [[ ! -e ended ]]; do
+            [[ ! -e begun ]] || ((++since_it_began < 3)) || rm -f more
             tc qdisc add dev eth0 root netem loss 100%
             pause "$((1 + RANDOM % 2)).$((RANDOM % 10))"
             tc qdisc del dev eth0 root

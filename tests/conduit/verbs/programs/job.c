@@ -266,7 +266,7 @@ SCENARIO(a_long_put_from_private_memory)
 }
 
 /* The target clears each flag as it sees it, so a put that was repeated would leave one set. */
-SCENARIO(no_put_is_doubled)
+static void pass_flags(void)
 {
     enum {
         ROUNDS = 150
@@ -286,6 +286,20 @@ SCENARIO(no_put_is_doubled)
     CHECK(count == ROUNDS / 10);
     for (int round = 0; round < ROUNDS; round++)
         CHECK(flags[round] == 0);
+    count = 0;
+}
+
+/* It goes on for as long as the lab leaves the file `more`. */
+SCENARIO(no_put_is_doubled)
+{
+    static int goes_on;
+    do {
+        pass_flags();
+        if (ME == 0)
+            mknod("begun", S_IFREG | 0600, 0);
+        goes_on = ME == 0 && access("more", F_OK) == 0;
+        shmem_int_max_reduce(SHMEM_TEAM_WORLD, &goes_on, &goes_on, 1);
+    } while (goes_on);
 }
 
 static bool is_stopped(pid_t pid)

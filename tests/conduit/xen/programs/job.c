@@ -14,14 +14,14 @@ enum {
 };
 
 /* Each rank first runs the shell command, if there is one. The first then prints how it reaches
- * everyone, and all exchange a word. */
+ * everyone, or after a command the second, and all exchange a word. */
 SCENARIO(routes)
 {
     static long sum;
     CHECK(!arguments[0] || system(arguments[0]) == 0);
     for (int rank = 0; rank < shmem_n_pes(); rank++) {
         shmem_long_atomic_inc(&sum, rank);
-        if (shmem_my_pe() == 0)
+        if (shmem_my_pe() == (arguments[0] ? 1 : 0))
             printf("%s%c", farspan_transport(rank), rank + 1 < shmem_n_pes() ? ' ' : '\n');
     }
     shmem_barrier_all();
