@@ -12,6 +12,7 @@
 #include "runtime/collectives/steps/exchange.h"
 
 #define PIECE (64 * FSP_KIB)
+#define LONGEST_PIPELINED FSP_KIB
 
 struct blocks {
     const uint32_t *starts; /* by block, and then the team's size; null if all have `width` */
@@ -114,19 +115,93 @@ static void climb(struct scan *scan, const struct blocks *blocks, uint32_t edge)
     }
 }
 
-static void scan_by_blocks(struct fsp_exchange *exchange, char *dest, const char *own, size_t count,
-                           bool exclusive)
+/* Of the largest subtree that begins at `first` and ends by `end`. */
+static uint32_t width_at(uint32_t first, uint32_t end)
 {
-    const struct blocks blocks = blocks_of(exchange->team, exchange->op);
+    const uint32_t bits = first | fsp_cube_within(end - first).size;
+    return bits & -bits;
+}
+
+/* Of the totals of the largest subtrees among the members from `first` to before `end`. */
+static size_t length_of_run(const struct scan *scan, uint32_t first, uint32_t end)
+{
+    size_t length = 0;
+    for (; first < end; first += width_at(first, end))
+        length += scan->length;
+    return length;
+}
+
+/* Turns the totals of two runs that meet at `middle` into those of one. */
+static void merge_runs(const struct scan *scan, char *totals, uint32_t first, uint32_t middle,
+                       uint32_t end)
+{
+    uint32_t widths[64], count = 0;
+    for (const char *next = totals; first < end; next += scan->length) {
+        uint32_t width = width_at(first, first < middle ? middle : end);
+        char *top = memmove(totals + count * scan->length, next, scan->length);
+        first += width;
+        for (; count > 0 && widths[count - 1] == width && !(first & width); count--, width *= 2) {
+            top -= scan->length;
+            join(scan, top, top, top + scan->length);
+        }
+        widths[count++] = width;
+    }
+}
+
+/* Recursive doubling, in which a run of members is sent as the totals of its subtrees. No member
+ * waits for a later one, so short scans can follow each other as in a pipeline. */
+static void pass_runs_up(struct scan *scan, char *held, char *sent)
+{
+    struct fsp_exchange *exchange = scan->exchange;
+    const uint32_t me = exchange->team->me, size = exchange->team->size;
+    uint32_t first = me;
+    size_t length = 0;
+    for (uint32_t distance = 1; distance < size; distance *= 2) {
+        if (me + distance < size) {
+            memcpy(mempcpy(sent, held, length), scan->total, scan->length);
+            merge_runs(scan, sent, first, me, me + 1);
+            fsp_exchange_send(exchange, me + distance, sent, length_of_run(scan, first, me + 1));
+        }
+        if (me >= distance) {
+            const uint32_t earlier = first - FSP_MIN(first, distance);
+            const size_t more = length_of_run(scan, earlier, first);
+            memmove(held + more, held, length);
+            fsp_exchange_receive(exchange, me - distance, held, more);
+            merge_runs(scan, held, earlier, first, me);
+            length = length_of_run(scan, first = earlier, me);
+        }
+    }
+    for (size_t offset = scan->length; offset < length; offset += scan->length)
+        join(scan, held, held, held + offset);
+    scan->prefix = me > 0 ? held : NULL;
+}
+
+/* Whether rounds matter more than messages, and no host is spared any by blocks. */
+static bool suits_a_pipeline(struct fsp_team *team, size_t length)
+{
+    const uint32_t groups = fsp_groups_of(team)->count;
+    return length <= LONGEST_PIPELINED && (groups == 1 || groups == team->size);
+}
+
+static void scan_by_the_tree(struct fsp_exchange *exchange, char *dest, const char *own,
+                             size_t count, bool exclusive)
+{
     const size_t length = count * exchange->op->element_size;
     const size_t levels = 32 - (size_t)__builtin_clz(exchange->team->size);
-    /* A vector for each level of the two trees, one for what comes in, and one for `own`. */
-    char *scratch = fsp_allocate((2 * levels + 2) * length);
+    const bool is_pipelined = suits_a_pipeline(exchange->team, length);
+    /* Either way needs two vectors for each level, or twice that, and one more for `own`. */
+    const size_t room = (2 * levels + 1) * length;
+    char *scratch = fsp_allocate((is_pipelined ? 2 * room : room) + length);
     struct scan scan = {exchange, count, length, dest, scratch, own, NULL};
     if (own == dest)
         scan.total = own = memcpy(take_spare(&scan), own, length);
-    climb(&scan, &blocks, 1);
-    fsp_exchange_settle(exchange);
+    if (is_pipelined) {
+        pass_runs_up(&scan, scan.spare, scan.spare + room);
+    } else {
+        const struct blocks blocks = blocks_of(exchange->team, exchange->op);
+        climb(&scan, &blocks, 1);
+        fsp_exchange_settle(exchange);
+    }
     if (exclusive && !scan.prefix)
         memset(dest, 0, length);
     else if (exclusive || !scan.prefix)
@@ -168,9 +243,10 @@ static void scan_by_doubling(struct fsp_exchange *exchange, char *dest, const ch
 }
 
 /* Two operands can be grouped in only one way. */
-static bool may_double(struct fsp_team *team, const struct fsp_operator *op)
+static bool may_double(struct fsp_team *team, const struct fsp_operator *op, size_t length)
 {
-    return team->size <= 2 || (op->is_exact && fsp_groups_of(team)->count == team->size);
+    return team->size <= 2 || (op->is_exact && (fsp_groups_of(team)->count == team->size ||
+                                                suits_a_pipeline(team, length)));
 }
 
 static void scan(const char *call, struct fsp_team *team, char *dest, const char *source,
@@ -187,7 +263,7 @@ static void scan(const char *call, struct fsp_team *team, char *dest, const char
     for (size_t done = 0; done < count; done += most) {
         const size_t piece = FSP_MIN(most, count - done);
         fsp_exchange_pace(&exchange, piece * size);
-        (may_double(team, op) ? scan_by_doubling : scan_by_blocks)(
+        (may_double(team, op, piece * size) ? scan_by_doubling : scan_by_the_tree)(
             &exchange, dest + done * size, source + done * size, piece, exclusive);
     }
 }

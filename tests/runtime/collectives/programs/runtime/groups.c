@@ -133,6 +133,7 @@ SCENARIO(groups_of_any_shape_give_the_same_results)
     uint64_t *sums = fsp_heap_allocate(2 * SUM_IN_PIECES * sizeof *sums, 1);
     const uint64_t shape = check_reductions(&fsp_world, folds, count);
     const uint64_t prefixes = check_scans(folds, 1);
+    CHECK(check_scans(folds, 3) == prefixes && check_scans(folds, count / 10) == prefixes);
     for (size_t i = 0; i < FSP_COUNT_OF(widths) * PLACEMENT_COUNT; i++) {
         const uint32_t hosts = place_ranks(i % PLACEMENT_COUNT, widths[i / PLACEMENT_COUNT]);
         check_barrier(&fsp_world, arrivals);
