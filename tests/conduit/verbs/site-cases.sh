@@ -58,7 +58,7 @@ survives_breaks() {
 # short program says when it has begun, and is then kept going through two outages.
 outages() {
     local since_it_began=0
-    : >more
+    : >"more"
     (
         until [[ -e running ]]; do pause 0.1; done
         while ((LAB_RANK == 0)) && [[ ! -e ended ]]; do
