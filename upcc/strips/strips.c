@@ -28,7 +28,7 @@ enum {
     LEAST_WORK = 8, /* iterations for which a strip can repay its opening */
     FEW_ACCESSES = 4,
     FIRST_STRIP = 32, /* a search starts without strips, and they grow as it goes on */
-    GROWTH = 4,
+    GROWTH = 8,
     LONGEST_PAUSE = 64, /* between tries for a piece that is long enough */
     GUESSED_TRIPS = 16  /* of an inner loop that cannot be counted */
 };
@@ -442,6 +442,6 @@ struct strips fsp_strip_loop(const struct loop *loop, const struct affinity *aff
     return (struct strips){fsp_format("long %s = %d, %s __attribute__((__unused__)) = 0, "
                                       "%s __attribute__((__unused__)) = %d;",
                                       writer.wait, writer.survey.has_exit ? FIRST_STRIP : 0,
-                                      writer.pause, writer.most, 2 * FIRST_STRIP),
+                                      writer.pause, writer.most, 2 * GROWTH * FIRST_STRIP),
                            attempt_text(&writer, tables)};
 }
