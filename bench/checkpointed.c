@@ -1,8 +1,7 @@
 /* Usage: oshrun -np N [--checkpoint-dir DIR --checkpoint-every TIME] KERNEL-checkpointed CLASS
  * Linked around a NAS kernel's timer. It takes the two full checkpoints before the timed part, and
- * says what later ones cost: the longest stand-still, beside a memcpy of the ranks' memory, and how
- * long the program was kept from its processors. That is far steadier than the kernel's own time.
- */
+ * says what later ones cost: the longest stand-still, and how long the program was kept from its
+ * processors. That is steadier than the kernel's own time. */
 #include <farspan.h>
 #include <pthread.h>
 #include <shmem.h>
@@ -20,7 +19,7 @@ double __wrap_nas_stop_timer(void);
 
 static pthread_t watcher;
 static atomic_bool is_over;
-static double longest_still, absent_at_start, copy_time;
+static double longest_still, absent_at_start;
 static size_t memory;
 
 static void require(bool holds, const char *what)
@@ -62,27 +61,9 @@ static size_t count_memory(void)
     return kibibytes * 1024;
 }
 
-static double time_memcpy(void)
-{
-    const size_t half = memory / 2;
-    char *bytes = nas_private(2, half);
-    memset(bytes, 1, 2 * half);
-    __asm__ volatile("" : : "r"(bytes) : "memory");
-    shmem_barrier_all();
-    const double start = now();
-    memcpy(bytes, bytes + half, half);
-    __asm__ volatile("" : : "r"(bytes) : "memory");
-    memcpy(bytes + half, bytes, half);
-    __asm__ volatile("" : : "r"(bytes) : "memory");
-    const double seconds = now() - start;
-    free(bytes);
-    return nas_max(seconds);
-}
-
 void __wrap_nas_start_timer(void)
 {
     memory = count_memory();
-    copy_time = time_memcpy();
     for (int full = 0; full < 2 && getenv("FARSPAN_CHECKPOINT_DIR"); full++)
         require(farspan_checkpoint() == FARSPAN_CONTINUED, "no checkpoint was taken");
     require(pthread_create(&watcher, NULL, watch, NULL) == 0, "cannot start a thread");
@@ -99,9 +80,9 @@ double __wrap_nas_stop_timer(void)
     const double mebibytes = nas_sum((double)memory) / (1 << 20);
     const double still = nas_max(longest_still);
     const double absent_in_all = nas_sum(absent);
-    nas_say("longest stand-still %.3f s; memcpy of %.0f MiB %.3f s; kept from processors %.3f s, "
+    nas_say("longest stand-still %.3f s with %.0f MiB; kept from processors %.3f s, "
             "over all ranks",
-            still, mebibytes, copy_time, absent_in_all);
+            still, mebibytes, absent_in_all);
     return seconds;
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

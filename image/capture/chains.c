@@ -181,7 +181,8 @@ struct usage {
     bool is_earlier[FSP_CHAIN_FILES];
 };
 
-/* The common file belongs to the job, and not to this process. */
+/* The common file belongs to the job, and not to this process. Where pages compress well, an old
+ * table is much of its file, but is no reason to copy them all if one hole can free it. */
 static struct usage usage_of_earlier(struct fsp_chains *chains, const struct fsp_ledger *ledger)
 {
     struct usage usage = {0};
@@ -190,8 +191,9 @@ static struct usage usage_of_earlier(struct fsp_chains *chains, const struct fsp
         const uint64_t pages = ledger->live_pages[chains->chain][i];
         usage.is_earlier[i] = pages > 0 && i != chains->own && !file->is_common;
         if (usage.is_earlier[i]) {
+            const uint64_t size = chains->can_be_trimmed ? file->bytes_of_pages : file->size;
             usage.live += live_bytes(file, pages);
-            usage.waste += file->size - FSP_MIN(file->size, live_bytes(file, pages));
+            usage.waste += size - FSP_MIN(size, live_bytes(file, pages));
         }
     }
     return usage;

@@ -173,11 +173,12 @@ enum fsp_status fsp_rounds_copy(struct fsp_session *session, bool *wants_more)
 
     FSP_TRY(find_changes(&round));
     FSP_TRY(copy_changes(&round, is_first));
-    if (fsp_chains_shed(&capture->chains, &capture->ledger, session->writer))
+    const bool starts_afresh = fsp_chains_shed(&capture->chains, &capture->ledger, session->writer);
+    if (starts_afresh)
         FSP_TRY(copy_changes(&round, true));
 
     const int64_t time = fsp_now() - start;
-    const bool converges = is_first || time < session->last_round_time / 2 ||
+    const bool converges = is_first || starts_afresh || time < session->last_round_time / 2 ||
                            session->splits.count > session->splits_before_round;
     session->splits_before_round = session->splits.count;
     *wants_more = !is_last && (round.hot_bytes > 0 || (time > SHORT_ROUND && converges));
