@@ -57,7 +57,7 @@ static enum fsp_status check_locked_memory(const char *consequence)
 
 static enum fsp_status check_open_files(void)
 {
-    const rlim_t most = limit_of(RLIMIT_NOFILE).rlim_cur;
+    const rlim_t most = limit_of(RLIMIT_NOFILE).rlim_max;
     const uint32_t needed = fsp_launch.size + FILES_BESIDES_PEERS;
     if (most >= needed)
         return FSP_OK;

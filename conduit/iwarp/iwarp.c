@@ -4,9 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "base/arch/processor.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "conduit/common/mark.h"
@@ -16,6 +19,7 @@
 enum {
     EVENTS_PER_POLL = 64,
     POLLS_PER_LOOK_AROUND = 16, /* while the busy connection always has more */
+    OTHER_DESCRIPTORS = 128,
     LONG_STREAK = 256,
     MOST_QUEUED = 4 * FSP_CONNECTION_WINDOW,
     MOST_HELD = 120000,      /* bytes of messages that wait for more */
@@ -90,6 +94,18 @@ static void close_conduit(struct fsp_conduit *conduit)
     free(iwarp);
 }
 
+/* Two ranks that call each other at once briefly have two sockets. The call bypasses libc, since a
+ * restart would take a limit that is set there for the program's own. */
+static void make_room_for_sockets(uint32_t ranks)
+{
+    struct rlimit limit;
+    const rlim_t wanted = 2 * (rlim_t)ranks + OTHER_DESCRIPTORS;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= wanted)
+        return;
+    limit.rlim_cur = FSP_MIN(wanted, limit.rlim_max);
+    FSP_KERNEL(SYS_prlimit64, 0, RLIMIT_NOFILE, (long)&limit, 0);
+}
+
 static enum fsp_status open_descriptors(struct fsp_iwarp *iwarp)
 {
     struct epoll_event event = {.events = EPOLLIN, .data.ptr = &iwarp->timer};
@@ -124,6 +140,7 @@ static enum fsp_status open_conduit(const struct fsp_conduit_host *host,
     };
     fsp_iwarp_stream_buffers_init(iwarp->buffers);
     name_regions(iwarp);
+    make_room_for_sockets(host->size);
     const enum fsp_status status = open_descriptors(iwarp);
     if (status != FSP_OK) {
         close_conduit(&iwarp->conduit);

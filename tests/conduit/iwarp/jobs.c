@@ -41,3 +41,9 @@ Test(jobs, every_pair_of_32_ranks_connects_within_100_descriptors)
     assert_success(run("ulimit -n 256; oshrun -n 32 --transport iwarp "
                        "sh -c 'ulimit -n 100; exec " JOB " all_to_all'"));
 }
+
+Test(jobs, a_rank_raises_its_soft_limit_to_reach_all_others)
+{
+    assert_success(
+        run("oshrun -n 32 --transport iwarp sh -c 'ulimit -Sn 36; exec " JOB " all_to_all'"));
+}
