@@ -14,12 +14,19 @@ enum {
     MOST_NAMED = 6,
 };
 
+enum verdict {
+    FINE,
+    SLOW,
+    NEAR_A_SLOW_HOST, /* slow, and needs no line of its own, though its sender may be slow too */
+    BLAMED,
+};
+
 struct survey {
     struct fsp_report *report;
     const char *subject;
     const struct fsp_link_figures *links;
     size_t count;
-    bool *is_slow; /* by link, until it has been reported */
+    enum verdict *verdicts; /* by link */
     uint64_t good_latency;
     uint64_t good_bandwidth;
 };
@@ -80,7 +87,7 @@ static void blame_host(const struct survey *survey, const struct fsp_link_figure
         const struct fsp_link_figures *other = &survey->links[i];
         const bool is_its = (as_sender ? other->from.rank : other->to.rank) == end->rank;
         links += is_its;
-        slow += is_its && survey->is_slow[i];
+        slow += is_its && survey->verdicts[i] != FINE;
     }
     if (links < 2 || slow < links)
         return;
@@ -88,9 +95,13 @@ static void blame_host(const struct survey *survey, const struct fsp_link_figure
                    "host %s is slow to %s: %s, where others have %s", end->host,
                    as_sender ? "send" : "receive", describe(link->latency, link->bandwidth).text,
                    describe(survey->good_latency, survey->good_bandwidth).text);
-    for (size_t i = 0; i < survey->count; i++)
-        if (survey->links[i].from.rank == end->rank || survey->links[i].to.rank == end->rank)
-            survey->is_slow[i] = false;
+    for (size_t i = 0; i < survey->count; i++) {
+        enum verdict *verdict = &survey->verdicts[i];
+        if (*verdict != FINE && survey->links[i].from.rank == end->rank)
+            *verdict = BLAMED;
+        else if (*verdict == SLOW && survey->links[i].to.rank == end->rank)
+            *verdict = NEAR_A_SLOW_HOST;
+    }
 }
 
 static void report_slow(struct survey *survey)
@@ -98,14 +109,18 @@ static void report_slow(struct survey *survey)
     survey->good_latency = PERCENTILE(survey, latency, 20);
     survey->good_bandwidth = PERCENTILE(survey, bandwidth, 80);
     for (size_t i = 0; i < survey->count; i++)
-        survey->is_slow[i] = survey->links[i].latency > SLOW_FACTOR * survey->good_latency ||
-                             survey->links[i].bandwidth < survey->good_bandwidth / SLOW_FACTOR;
-    for (size_t i = 0; i < 2 * survey->count; i++)
-        if (survey->is_slow[i % survey->count])
-            blame_host(survey, &survey->links[i % survey->count], i < survey->count);
+        if (survey->links[i].latency > SLOW_FACTOR * survey->good_latency ||
+            survey->links[i].bandwidth < survey->good_bandwidth / SLOW_FACTOR)
+            survey->verdicts[i] = SLOW;
+    for (size_t i = 0; i < survey->count; i++)
+        if (survey->verdicts[i] == SLOW || survey->verdicts[i] == NEAR_A_SLOW_HOST)
+            blame_host(survey, &survey->links[i], true);
+    for (size_t i = 0; i < survey->count; i++)
+        if (survey->verdicts[i] == SLOW)
+            blame_host(survey, &survey->links[i], false);
     for (size_t i = 0, named = 0; i < survey->count && named < MOST_NAMED; i++) {
         const struct fsp_link_figures *link = &survey->links[i];
-        if (!survey->is_slow[i])
+        if (survey->verdicts[i] != SLOW)
             continue;
         named++;
         fsp_report_add(survey->report, survey->subject, FSP_GRADE_FAILED,
@@ -134,11 +149,11 @@ static void report_lossy(const struct survey *survey)
 void fsp_links_judge(struct fsp_report *report, const char *subject,
                      const struct fsp_link_figures *links, size_t count)
 {
-    struct survey survey = {report, subject, links, count, fsp_allocate_zeroed(count, sizeof(bool)),
-                            0,      0};
+    struct survey survey = {report, subject, links, count,
+                            .verdicts = fsp_allocate_zeroed(count, sizeof(enum verdict))};
     report_typical(&survey);
     if (count >= FEWEST_COMPARED)
         report_slow(&survey);
     report_lossy(&survey);
-    free(survey.is_slow);
+    free(survey.verdicts);
 }
