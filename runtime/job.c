@@ -105,7 +105,7 @@ static void finish(const char *call)
         fsp_fatal("%s: %s", call, fsp_reason());
     fsp_profile_stop_clock();
     fflush(stdout);
-    fsp_flush_streams(); /* mpirun kills this rank as soon as another returns an error */
+    fsp_flush_streams(); /* mpirun kills this rank as soon as another crashes */
     fsp_quiet(&fsp_default_context);
     fsp_barrier_finalize(call);
     fsp_coordinator_stop();
@@ -173,6 +173,18 @@ static void announce_exit(int status, const char *omission)
     fsp_abort_announce(status ?: EXIT_FAILURE, fsp_launch.fd < 0 ? NULL : line);
 }
 
+/* mpirun would answer an error by killing the ranks that are still writing their results. */
+static void leave_finished_job(int status)
+{
+    const bool must_wait = status != 0 && fsp_launch.has_agent;
+    fsp_bootstrap_disconnect(true);
+    if (!must_wait)
+        return;
+    fcloseall();
+    fsp_flush_fortran_units();
+    fsp_bootstrap_outlast_others();
+}
+
 static void leave_job(int status)
 {
     /* A signal handler that exits from inside the library cannot wait for the other ranks. */
@@ -193,7 +205,7 @@ static void leave_job(int status)
     } else if (fsp_job_state == FSP_JOB_NEW && (status & 0xff) != 0) {
         announce_exit(status & 0xff, "initializing");
     } else {
-        fsp_bootstrap_disconnect(true);
+        leave_finished_job(status & 0xff);
     }
 }
 

@@ -1,8 +1,10 @@
 /* glibc exports its list of streams, but no header declares it. */
 #include "base/os/flush.h"
 
+#include <stdint.h>
 #include <stdio.h>
 #include <stdio_ext.h>
+#include <unistd.h>
 
 void _IO_list_lock(void);
 void _IO_list_unlock(void);
@@ -10,6 +12,9 @@ void *_IO_iter_begin(void);
 void *_IO_iter_end(void);
 void *_IO_iter_next(void *place);
 FILE *_IO_iter_file(void *place);
+
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): libgfortran's name */
+extern void _gfortran_flush_i4(const int32_t *unit) __attribute__((weak, visibility("default")));
 
 void fsp_flush_streams(void)
 {
@@ -23,4 +28,13 @@ void fsp_flush_streams(void)
         funlockfile(stream);
     }
     _IO_list_unlock();
+}
+
+void fsp_flush_fortran_units(void)
+{
+    if (!_gfortran_flush_i4)
+        return;
+    alarm(1);
+    _gfortran_flush_i4(NULL);
+    alarm(0);
 }

@@ -189,6 +189,18 @@ static void carry_out_verdict(struct agent *agent)
     fsp_upstream_finalize();
 }
 
+/* mpirun kills the others when a rank exits with an error, although all have finalized. So such a
+ * rank ends its stream and waits for our exit, which comes when the others have ended too. */
+static void outlast_the_others(struct agent *agent)
+{
+    close(STDOUT_FILENO); /* a reader of the rank's output must not wait for them */
+    close(STDERR_FILENO);
+    struct pollfd rank[] = {{RANK_SOCKET, POLLRDHUP, 0}, {agent->rank_exit, POLLIN, 0}};
+    while (poll(rank, FSP_COUNT_OF(rank), -1) < 0)
+        continue;
+    fsp_tree_await_all(&agent->tree);
+}
+
 static void serve(struct agent *agent)
 {
     fsp_tree_serve(&agent->tree); /* poll cannot see a message that was read along with START */
@@ -238,5 +250,7 @@ int main(int argc, char **argv)
     serve(&agent);
     if (agent.wrapper)
         fsp_stop_after_wrappers(&agent.upstream, agent.wrapper, FSP_EXIT_STOPPED);
+    else if (agent.has_left)
+        outlast_the_others(&agent);
     _exit(EXIT_SUCCESS);
 }

@@ -4,6 +4,8 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include "base/log.h"
 
@@ -62,8 +64,16 @@ void fsp_tree_propose(struct fsp_tree *tree, int status, const char *message)
         fsp_tree_send(&tree->neighbours[child], &will);
 }
 
+static void keep_socket(struct fsp_tree_neighbour *neighbour)
+{
+    neighbour->socket = dup(fsp_oob_fd(neighbour->connection));
+    neighbour->is_parting = neighbour->socket >= 0;
+}
+
 static void drop(struct fsp_tree *tree, struct fsp_tree_neighbour *neighbour)
 {
+    if (neighbour->has_left)
+        keep_socket(neighbour);
     fsp_oob_close(neighbour->connection);
     neighbour->connection = NULL;
     if (neighbour == tree->neighbours && tree->has_proposal && !tree->is_decided)
@@ -120,9 +130,32 @@ void fsp_tree_serve(struct fsp_tree *tree)
 void fsp_tree_leave(struct fsp_tree *tree)
 {
     for (size_t i = 0; i < FSP_COUNT_OF(tree->neighbours); i++) {
-        fsp_tree_send(&tree->neighbours[i], &(struct fsp_oob_message){.kind = FSP_OOB_DONE});
-        fsp_oob_close(tree->neighbours[i].connection);
-        tree->neighbours[i].connection = NULL;
+        struct fsp_tree_neighbour *neighbour = &tree->neighbours[i];
+        if (!neighbour->connection)
+            continue;
+        fsp_tree_send(neighbour, &(struct fsp_oob_message){.kind = FSP_OOB_DONE});
+        keep_socket(neighbour);
+        fsp_oob_close(neighbour->connection);
+        neighbour->connection = NULL;
+    }
+}
+
+/* The end of a neighbour's stream says that all on its side of the tree are there. So ours ends,
+ * towards the last neighbour, when all the others' have. */
+void fsp_tree_await_all(struct fsp_tree *tree)
+{
+    struct pollfd awaited[FSP_COUNT_OF(tree->neighbours)];
+    nfds_t count = 0;
+    for (size_t i = 0; i < FSP_COUNT_OF(tree->neighbours); i++)
+        if (tree->neighbours[i].is_parting)
+            awaited[count++] = (struct pollfd){tree->neighbours[i].socket, POLLRDHUP, 0};
+    while (count > 0) {
+        if (count == 1)
+            shutdown(awaited[0].fd, SHUT_WR);
+        poll(awaited, count, -1);
+        for (nfds_t i = count; i-- > 0;)
+            if (awaited[i].revents)
+                awaited[i] = awaited[--count];
     }
 }
 

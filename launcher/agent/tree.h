@@ -13,6 +13,8 @@ enum {
 struct fsp_tree_neighbour {
     struct fsp_oob_connection *connection; /* null if there is no such neighbour, or no longer */
     bool has_left;                         /* in good order */
+    bool is_parting; /* it or this agent has left, and of the connection only its socket is kept */
+    int socket;
     uint32_t rank;
     char host[FSP_PMI_KEY_SIZE];
 };
@@ -51,8 +53,11 @@ void fsp_tree_propose(struct fsp_tree *tree, int status, const char *message);
 /* Reads what the neighbours have sent. Call it when one's socket is readable, and at `loss_due`. */
 void fsp_tree_serve(struct fsp_tree *tree);
 
-/* Closes the connections, telling the neighbours that this is no failure. */
+/* Stops serving the neighbours, and tells them that this is no failure. */
 void fsp_tree_leave(struct fsp_tree *tree);
+
+/* After leaving: returns once every agent that can still be reached has called this, or is gone. */
+void fsp_tree_await_all(struct fsp_tree *tree);
 
 /* After the verdict: leaves once every agent has called this, or at the deadline. */
 void fsp_tree_leave_together(struct fsp_tree *tree, int64_t deadline);

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -73,6 +74,13 @@ void fsp_bootstrap_abort(int status, const char *line)
     /* Exiting now would have the launcher kill the others before they have heard. */
     if (fsp_launch.has_agent && !await_agent(POLLRDHUP) && line)
         fsp_log_line(line);
+}
+
+void fsp_bootstrap_outlast_others(void)
+{
+    shutdown(fsp_launch.fd, SHUT_WR);
+    while (poll(&(struct pollfd){.fd = fsp_launch.fd, .events = POLLRDHUP}, 1, -1) < 0)
+        continue;
 }
 
 void fsp_bootstrap_await_others(void)

@@ -25,6 +25,10 @@ void fsp_bootstrap_abort(int status, const char *line);
 /* The status to exit with, once the launcher has hung up. */
 int fsp_bootstrap_verdict(void);
 
+/* For a rank that has disconnected from its agent for good. It returns when every other rank has
+ * exited or called this too. */
+void fsp_bootstrap_outlast_others(void);
+
 /* The last call of a rank whose job is being ended, made once its output is flushed. Some launchers
  * kill all ranks when the first exits, so it returns when the others have made it too. */
 void fsp_bootstrap_await_others(void);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/os/flush.h"
 #include "runtime/bootstrap/connection.h"
 
 enum {
@@ -17,9 +18,6 @@ enum {
     NOTICE_MILLISECONDS = 600,
     LAUNCHER_VERDICT_MILLISECONDS = 1000,
 };
-
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): libgfortran's name */
-extern void _gfortran_flush_i4(const int32_t *unit) __attribute__((weak, visibility("default")));
 
 static _Atomic int failure_status;
 static _Atomic int final_status = NOT_ABORTING;
@@ -57,11 +55,7 @@ static void begin(int status)
 /* Fortran's units have locks that this very thread may hold, so they come last. */
 static _Noreturn void leave(void)
 {
-    if (_gfortran_flush_i4) {
-        alarm(1);
-        _gfortran_flush_i4(NULL);
-        alarm(0);
-    }
+    fsp_flush_fortran_units();
     fsp_bootstrap_await_others();
     _exit(final_status);
 }

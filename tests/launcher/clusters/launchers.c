@@ -73,6 +73,8 @@ static void check_endings(const struct launcher *launcher)
     assert_ends_in_order(launcher, "all_err", 1, "there is no rank 5");
     /* Where the kernel has forgotten the signal, only the launcher knows it. */
     assert_prints(assert_ends(launcher, "one_is_killed 6", 134), "rank 1 (on host node0|with PID)");
+    assert_ends_in_order(launcher, "finalize_and_fail_before_the_others_write 7", 7, NULL);
+    cr_assert_eq(count_of(run("cat log.*")->out, "late"), 5);
     if (!getenv("FSP_TEST_FULL"))
         return;
     assert_ends_in_order(launcher, "starts_again", 0, NULL);

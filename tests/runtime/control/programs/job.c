@@ -41,6 +41,19 @@ SCENARIO(finalize_and_return)
     exit(status);
 }
 
+/* Rank 3 fails as well. The last rank outlives the patience of any launcher's kill. */
+SCENARIO(finalize_and_fail_before_the_others_write)
+{
+    const int pe = shmem_my_pe(), last = shmem_n_pes() - 1;
+    shmem_finalize();
+    if (pe != 1)
+        sleep(pe == last ? 3 : 1);
+    char name[32];
+    snprintf(name, sizeof name, "log.late.%d", pe);
+    fputs("late\n", fopen(name, "w"));
+    exit(pe == 1 || pe == 3 ? number(arguments) : 0);
+}
+
 static void *read_for_ever(void *stream)
 {
     return fgets((char[8]){0}, 8, stream) ? NULL : stream;
