@@ -22,7 +22,7 @@ libfsp_la_SOURCES += \
 # A module lists IN_EVERY_MODULE among its own, and is linked with MODULE_LINK_FLAGS.
 moduledir = $(libdir)/farspan
 module_LTLIBRARIES =
-IN_EVERY_MODULE = base/memory.c base/settings.c base/text/spelling.c base/text/units.c \
+IN_EVERY_MODULE = base/memory.c base/os/io.c base/settings.c base/text/spelling.c base/text/units.c \
 	conduit/module/entry.c
 MODULE_LINK_FLAGS = $(AM_LDFLAGS) -module -avoid-version -shared
 

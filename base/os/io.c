@@ -84,6 +84,12 @@ size_t fsp_read_text(char *text, size_t size, const char *path_format, ...)
     return length;
 }
 
+uint64_t fsp_read_number(const char *path, uint64_t otherwise)
+{
+    char text[24];
+    return fsp_read_text(text, sizeof text, "%s", path) ? strtoull(text, NULL, 10) : otherwise;
+}
+
 bool fsp_starts_with(const char *text, const char *start)
 {
     return strncmp(text, start, strlen(start)) == 0;

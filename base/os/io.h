@@ -31,6 +31,9 @@ bool fsp_sync_folder_of(const char *path);
 /* Reads the start of a file as a string, which is empty if that fails. Returns its length. */
 FSP_PRINTF(3, 4) size_t fsp_read_text(char *text, size_t size, const char *path_format, ...);
 
+/* The decimal number with which a file starts, or `otherwise` if it cannot be read. */
+uint64_t fsp_read_number(const char *path, uint64_t otherwise);
+
 /* What follows `key` at the start of a line, past blanks; or an empty string. */
 const char *fsp_field(const char *text, const char *key);
 uint64_t fsp_number_field(const char *text, const char *key, int base);

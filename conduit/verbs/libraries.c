@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "base/compiler.h"
+#include "base/os/io.h"
 #include "conduit/common/mark.h"
 #include "config.h"
 
@@ -47,12 +48,7 @@ bool fsp_verbs_pages_survive_fork(void)
 /* Zero unless ibacm is set to listen on TCP. */
 static uint16_t ibacm_port(void)
 {
-    char text[16];
-    FILE *file = fopen("/run/ibacm.port", "re");
-    const bool is_known = file && fgets(text, sizeof text, file);
-    if (file)
-        fclose(file);
-    return is_known ? (uint16_t)strtoul(text, NULL, 10) : 0;
+    return (uint16_t)fsp_read_number("/run/ibacm.port", 0);
 }
 
 /* The name is ibacm.sock if systemd made the socket, and ibacm-unix.sock if ibacm did. */

@@ -14,6 +14,7 @@
 #include "base/arch/cpu.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/os/io.h"
 #include "conduit/common/liveness.h"
 #include "conduit/common/mark.h"
 #include "conduit/xen/directory.h"
@@ -106,12 +107,8 @@ static enum fsp_status probe(void)
 
 static uint32_t grant_limit(void)
 {
-    char text[16];
-    FILE *file = fopen("/sys/module/xen_gntalloc/parameters/limit", "re");
-    const bool known = file && fgets(text, sizeof text, file);
-    if (file)
-        fclose(file);
-    return known ? (uint32_t)strtoul(text, NULL, 10) : FSP_XEN_DEFAULT_GRANTS;
+    return (uint32_t)fsp_read_number("/sys/module/xen_gntalloc/parameters/limit",
+                                     FSP_XEN_DEFAULT_GRANTS);
 }
 
 static bool watch(const struct xen *xen, int fd)

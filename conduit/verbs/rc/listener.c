@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/os/io.h"
 #include "conduit/common/mark.h"
 #include "conduit/verbs/libraries.h"
 
@@ -136,12 +137,7 @@ static enum fsp_status listen_persistently(void *context, uint16_t port)
 /* Only the host's own network namespace shows the limit. */
 static long longest_backlog(void)
 {
-    char text[16];
-    FILE *file = fopen("/proc/sys/net/rdma_ucm/max_backlog", "re");
-    const bool is_known = file && fgets(text, sizeof text, file);
-    if (file)
-        fclose(file);
-    return is_known ? strtol(text, NULL, 10) : USUAL_BACKLOG;
+    return (long)fsp_read_number("/proc/sys/net/rdma_ucm/max_backlog", USUAL_BACKLOG);
 }
 
 /* Soft-iWARP forgets to accept callers beyond the backlog. When one of them gives up, the driver
