@@ -61,7 +61,7 @@ static enum fsp_status check_open_files(void)
     const uint32_t needed = fsp_launch.size + FILES_BESIDES_PEERS;
     if (most >= needed)
         return FSP_OK;
-    return fsp_fail(FSP_FAILED, "`ulimit -n` is %ju, and a rank that talks to all others needs %u",
+    return fsp_fail(FSP_FAILED, "`ulimit -Hn` is %ju, and a rank that talks to all others needs %u",
                     (uintmax_t)most, needed);
 }
 

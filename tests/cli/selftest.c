@@ -70,7 +70,7 @@ Test(selftest, names_the_limits_that_are_too_low)
 {
     struct command *job = run("ulimit -l 64 && ulimit -n 60 && " SELFTEST "-np 2 --transport rc");
     assert_row(assert_status(job, 1), "^limits +FAILED +on host .*`ulimit -l` is 64 KiB");
-    assert_row(job, "^limits +FAILED .*`ulimit -n` is 60");
+    assert_row(job, "^limits +FAILED .*`ulimit -Hn` is 60");
     assert_row(job, "^FAILED: [23] problems$");
 }
 
