@@ -29,6 +29,7 @@ static void kill_at_every_stage(const char *line, int rank)
     int newest = checkpoint();
     struct strike strike = {BLOW_KILL, is_full_run() ? CALLS_SAMPLED : CALLS_OF_STAGES, 0, true};
     for (; strike.landed; strike.at++) {
+        cr_log_info("strike %d", strike.at); /* the RDMA lab gives up on a silent case */
         newest = check_folder(run_and_strike(line, job, rank, &strike), newest);
         kill(-job->pid, SIGKILL);
         finish(job);
