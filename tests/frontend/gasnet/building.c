@@ -18,6 +18,15 @@ Test(gasnet_building, a_makefile_fragment_builds_c)
     assert_runs_as("THREADMODEL=PARSYNC");
 }
 
+Test(gasnet_building, the_stand_in_is_a_root_without_libraries)
+{
+    assert_success(
+        run("root=" STAGE "/lib/farspan/gasnet; test -z \"$(find $root -name 'lib*')\" && "
+            "cc -E $root/include/gasnet.h | grep -q gasnet_init && MAKEFLAGS= make -f " CLIENT
+            "/Makefile VPATH=" CLIENT " FRAGMENT=$root/include/ibv-conduit/ibv-par.mak"));
+    assert_runs_as("CONDUIT=IBV");
+}
+
 Test(gasnet_building, pkg_config_builds_cxx)
 {
     assert_success(run("$(" PKG_CONFIG " gasnet-ibv-seq --variable=GASNET_CXX) -Wall -Wextra "
