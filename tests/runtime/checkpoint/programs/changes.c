@@ -329,16 +329,21 @@ SCENARIO(children_store)
     CHECK(memory[34 * PAGE] == 2);
 }
 
+static uint64_t first_value(size_t word, bool is_sparse)
+{
+    return is_sparse && word % (PAGE / sizeof(uint64_t)) ? 0 : mix(word, shmem_my_pe());
+}
+
 /* The arguments are the MiB, and for each checkpoint the thousandths of the pages that change
  * before it. A restart checks every page. */
-SCENARIO(increments)
+static void change_by_increments(char **arguments, bool is_sparse)
 {
     const size_t pages = strtoul(arguments[0], NULL, 10) * MIB / PAGE;
     const size_t words = PAGE / sizeof(uint64_t);
     uint64_t *memory = shmem_malloc(pages * PAGE);
     uint8_t *versions = calloc(pages, 1);
     for (size_t i = 0; i < pages * words; i++)
-        memory[i] = mix(i, shmem_my_pe());
+        memory[i] = first_value(i, is_sparse);
     uint64_t random = 0;
     for (char **share = arguments + 1; *share; share++) {
         const size_t count = pages * strtoul(*share, NULL, 10) / 1000;
@@ -352,8 +357,18 @@ SCENARIO(increments)
             break;
     }
     for (size_t i = 0; i < pages * words; i++)
-        CHECK(memory[i] == mix(i, shmem_my_pe()) + (i % words ? 0 : versions[i / words]));
+        CHECK(memory[i] == first_value(i, is_sparse) + (i % words ? 0 : versions[i / words]));
     free(versions);
+}
+
+SCENARIO(increments)
+{
+    change_by_increments(arguments, false);
+}
+
+SCENARIO(increments_of_one_word_a_page)
+{
+    change_by_increments(arguments, true);
 }
 
 /* Two pages of small counters with the same XXH3 sum. */
