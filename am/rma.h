@@ -15,6 +15,9 @@ void fsp_put(struct fsp_context *context, struct fsp_remote to, const void *from
 void fsp_put_start(struct fsp_context *context, struct fsp_remote to, const void *from,
                    size_t length, struct fsp_counter *done);
 
+/* fsp_put, of the low `length` bytes of a word. */
+void fsp_put_word(struct fsp_context *context, struct fsp_remote to, uint64_t word, size_t length);
+
 void fsp_get(struct fsp_context *context, void *to, struct fsp_remote from, size_t length);
 void fsp_get_start(struct fsp_context *context, void *to, struct fsp_remote from, size_t length,
                    struct fsp_counter *done);

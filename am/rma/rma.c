@@ -230,6 +230,18 @@ void fsp_put(struct fsp_context *context, struct fsp_remote to, const void *from
         put_bytes(context, to, from, length);
 }
 
+static FSP_NOINLINE void put_bytes_of_word(struct fsp_context *context, struct fsp_remote to,
+                                           uint64_t word, size_t length)
+{
+    put_bytes(context, to, &word, length);
+}
+
+void fsp_put_word(struct fsp_context *context, struct fsp_remote to, uint64_t word, size_t length)
+{
+    if (!try_to_batch_word(context, to, &word, length))
+        put_bytes_of_word(context, to, word, length);
+}
+
 FSP_INLINE void get_directly(const struct operation *get, char *there)
 {
     fsp_copy(get->local, there, get->length);

@@ -17,25 +17,20 @@ FSP_INLINE bool fsp_series_suits(size_t length)
     return length == sizeof(uint64_t) || length == sizeof(uint32_t);
 }
 
-FSP_INLINE struct fsp_am_record fsp_series_head(enum fsp_am_record_kind kind,
-                                                struct fsp_remote word, unsigned op, size_t width)
+/* The first four bytes of a series' record, which say what may join it. */
+FSP_INLINE uint32_t fsp_series_key(enum fsp_am_record_kind kind, struct fsp_remote word,
+                                   unsigned op, size_t width)
 {
-    return (struct fsp_am_record){.kind = (uint8_t)kind,
-                                  .segment = (uint8_t)word.segment,
-                                  .detail = (uint8_t)op,
-                                  .count = (uint8_t)width};
+    return kind | (uint32_t)word.segment << 8 | op << 16 | (uint32_t)width << 24;
 }
 
-FSP_INLINE uint32_t fsp_series_key(struct fsp_am_record head)
+FSP_INLINE void fsp_series_open(struct fsp_batch *batch, uint32_t key, uint16_t tag,
+                                unsigned traits)
 {
-    return head.kind | (uint32_t)head.segment << 8 | (uint32_t)head.detail << 16 |
-           (uint32_t)head.count << 24;
-}
-
-FSP_INLINE void fsp_series_open(struct fsp_batch *batch, struct fsp_am_record head, unsigned traits)
-{
-    batch->series.key = fsp_series_key(head);
-    batch->series.head = memcpy(batch->bytes + batch->length, &head, sizeof head);
+    batch->series.key = key;
+    batch->series.head = (void *)(batch->bytes + batch->length);
+    memcpy(batch->series.head, &key, sizeof key);
+    batch->series.head->tag = tag;
     batch->length += FSP_SERIES_HEAD_SIZE;
     batch->traits |= traits;
 }
@@ -50,7 +45,7 @@ FSP_INLINE void *fsp_series_extend(struct fsp_batch *batch, size_t size)
 }
 
 FSP_INLINE bool fsp_series_try_to_update(struct fsp_context *context, struct fsp_remote word,
-                                         struct fsp_am_record head, uint64_t operand)
+                                         uint32_t key, uint64_t operand)
 {
     if (FSP_UNLIKELY(fsp_counters))
         return false;
@@ -59,8 +54,8 @@ FSP_INLINE bool fsp_series_try_to_update(struct fsp_context *context, struct fsp
     if (!queue)
         return false;
     struct fsp_batch *batch = queue->batch;
-    if (FSP_UNLIKELY(batch->series.key != fsp_series_key(head)))
-        fsp_series_open(batch, head, FSP_URGENT | FSP_STORES | FSP_WANTS_ACK);
+    if (FSP_UNLIKELY(batch->series.key != key))
+        fsp_series_open(batch, key, FSP_NO_PENDING_GET, FSP_URGENT | FSP_STORES | FSP_WANTS_ACK);
     struct fsp_series_update *update = fsp_series_extend(batch, sizeof *update);
     *update = (struct fsp_series_update){word.offset, operand};
     fsp_route_leave_batch(context);
@@ -73,29 +68,29 @@ FSP_INLINE bool fsp_series_try_to_put(struct fsp_context *context, struct fsp_re
     uint64_t value = 0;
     memcpy(&value, from, width);
     return fsp_series_try_to_update(context, to,
-                                    fsp_series_head(FSP_RECORD_PUT_SERIES, to, 0, width), value);
+                                    fsp_series_key(FSP_RECORD_PUT_SERIES, to, 0, width), value);
 }
 
 FSP_INLINE bool fsp_series_try_to_post(struct fsp_context *context, struct fsp_remote word,
                                        const struct fsp_atomic *atomic)
 {
-    const struct fsp_am_record head =
-        fsp_series_head(FSP_RECORD_ATOMIC_SERIES, word, atomic->op, atomic->width);
+    const uint32_t key = fsp_series_key(FSP_RECORD_ATOMIC_SERIES, word, atomic->op, atomic->width);
     return atomic->op != FSP_ATOMIC_COMPARE_SWAP &&
-           fsp_series_try_to_update(context, word, head, atomic->operand);
+           fsp_series_try_to_update(context, word, key, atomic->operand);
 }
 
-FSP_INLINE bool fsp_series_open_gets(struct fsp_send_queue *queue, struct fsp_am_record head)
+FSP_INLINE bool fsp_series_open_gets(struct fsp_send_queue *queue, uint32_t key, uint32_t width)
 {
     struct fsp_batch *batch = queue->batch;
-    if (!fsp_send_queue_batch_has_room(queue, sizeof head))
+    if (!fsp_send_queue_batch_has_room(queue, sizeof(struct fsp_am_record)))
         return false;
-    head.tag = fsp_pending_get_add_series(&queue->link->wire->gets, queue->link->rank, head.count,
-                                          &queue->context->implicit, &batch->series.scatter);
-    if (head.tag == FSP_NO_PENDING_GET)
+    const uint16_t tag =
+        fsp_pending_get_add_series(&queue->link->wire->gets, queue->link->rank, width,
+                                   &queue->context->implicit, &batch->series.scatter);
+    if (tag == FSP_NO_PENDING_GET)
         return false;
     fsp_context_unsettle(queue->context);
-    fsp_series_open(batch, head, FSP_URGENT);
+    fsp_series_open(batch, key, tag, FSP_URGENT);
     return true;
 }
 
@@ -107,10 +102,10 @@ FSP_INLINE bool fsp_series_try_to_get(struct fsp_context *context, void *to, str
     if (!queue)
         return false;
     struct fsp_batch *batch = queue->batch;
-    const struct fsp_am_record head = fsp_series_head(FSP_RECORD_GET_SERIES, from, 0, width);
-    const bool is_open = batch->series.key == fsp_series_key(head) &&
-                         batch->series.scatter->count < FSP_LONGEST_GET_SERIES;
-    const bool added = FSP_LIKELY(is_open) || fsp_series_open_gets(queue, head);
+    const uint32_t key = fsp_series_key(FSP_RECORD_GET_SERIES, from, 0, width);
+    const bool is_open =
+        batch->series.key == key && batch->series.scatter->count < FSP_LONGEST_GET_SERIES;
+    const bool added = FSP_LIKELY(is_open) || fsp_series_open_gets(queue, key, (uint32_t)width);
     if (FSP_LIKELY(added)) {
         struct fsp_scatter *scatter = batch->series.scatter;
         scatter->words[scatter->count++] = to;

@@ -49,10 +49,17 @@ FSP_INLINE size_t fsp_shmem_usual_count(const struct fsp_shmem_call *call)
               statement, __VA_ARGS__)                                               \
     DESCRIBED(result, shmem_ctx_##routine, traits, statement, shmem_ctx_t ctx, __VA_ARGS__)
 
-/* As fsp_symmetric_begin. It is also null if any argument is bad. */
-FSP_INLINE void *fsp_shmem_direct(const void *address, size_t length, int pe, shmem_ctx_t ctx)
+/* As fsp_symmetric_reach. It finds nothing if any argument is bad. */
+FSP_INLINE struct fsp_reach fsp_shmem_reach(const void *address, size_t length, int pe,
+                                            shmem_ctx_t ctx)
 {
-    return fsp_symmetric_begin(address, length, fsp_shmem_rank(ctx, pe));
+    return fsp_symmetric_reach(address, length, fsp_shmem_rank(ctx, pe));
+}
+
+/* For a context with which something has been reached. */
+FSP_INLINE struct fsp_context *fsp_shmem_stream(shmem_ctx_t ctx)
+{
+    return fsp_shmem_contexts[(uintptr_t)ctx].stream;
 }
 
 struct fsp_shmem_target {

@@ -40,7 +40,7 @@ FSP_INLINE void *direct_word(const void *address, int pe, shmem_ctx_t ctx,
 {
     if (FSP_UNLIKELY((uintptr_t)address & (call->size - 1U)))
         return NULL;
-    return fsp_shmem_direct(address, 1, pe, ctx);
+    return fsp_shmem_reach(address, 1, pe, ctx).pointer;
 }
 
 FSP_INLINE void post(void *dest, uint64_t operand, int pe, shmem_ctx_t ctx,

@@ -37,7 +37,7 @@ static FSP_SHARED uint64_t get_word(const void *source, int pe, shmem_ctx_t ctx,
 FSP_INLINE uint64_t get_value(const void *source, int pe, shmem_ctx_t ctx,
                               const struct fsp_shmem_call *call)
 {
-    const void *there = fsp_shmem_direct(source, call->size, pe, ctx);
+    const void *there = fsp_shmem_reach(source, call->size, pe, ctx).pointer;
     if (FSP_UNLIKELY(!there))
         return get_word(source, pe, ctx, call);
     const uint64_t bits = fsp_shmem_bits(there, call->size);
@@ -54,9 +54,13 @@ FSP_INLINE void get(void *dest, const void *source, size_t count, int pe, shmem_
         get_elements(dest, source, count, pe, ctx, call);
         return;
     }
-    const void *there = fsp_shmem_direct(source, length, pe, ctx);
+    const struct fsp_reach reach = fsp_shmem_reach(source, length, pe, ctx);
+    const void *there = reach.pointer;
     if (FSP_UNLIKELY(!there)) {
-        get_elements(dest, source, usual, pe, ctx, call);
+        if (reach.is_unmapped && call->nonblocking)
+            fsp_get_start(fsp_shmem_stream(ctx), dest, reach.place, length, NULL);
+        else
+            get_elements(dest, source, usual, pe, ctx, call);
         return;
     }
     const uint64_t bits = fsp_shmem_bits(there, length);

@@ -1,7 +1,6 @@
 /* Contiguous puts, with and without a signal. */
 #include "am/copy.h"
 #include "am/rma.h"
-#include "am/rma/series.h"
 #include "frontend/shmem/access.h"
 
 FSP_INLINE void put_bytes(struct fsp_shmem_target target, void *dest, const void *source,
@@ -30,64 +29,69 @@ static FSP_SHARED void put_elements(void *dest, const void *source, size_t count
     put_bytes(target, dest, source, fsp_shmem_bytes(call->name, count, call->size), call);
 }
 
-/* Most single words for a peer on the network join a batch, with no need to save a register. */
-FSP_INLINE bool try_batch(void *dest, const void *source, int pe, shmem_ctx_t ctx)
-{
-    struct fsp_remote to;
-    return ctx == SHMEM_CTX_DEFAULT &&
-           fsp_symmetric_find(dest, sizeof(uint64_t), (uint32_t)pe, &to) &&
-           fsp_series_try_to_put(&fsp_default_context, to, source, sizeof(uint64_t));
-}
-
-static FSP_SHARED void put_eight_bytes(void *dest, const void *source, size_t count, int pe,
-                                       shmem_ctx_t ctx, const struct fsp_shmem_call *call)
-{
-    if (!try_batch(dest, source, pe, ctx))
-        put_elements(dest, source, count, pe, ctx, call);
-}
-
 static FSP_SHARED void put_word(void *dest, uint64_t bits, int pe, shmem_ctx_t ctx,
                                 const struct fsp_shmem_call *call)
 {
     const struct fsp_shmem_target target = fsp_shmem_target(call->name, ctx, pe);
-    fsp_put(target.stream,
-            fsp_shmem_place(call->name, "dest", dest, call->size, target.rank, FSP_WRITE), &bits,
-            call->size);
+    fsp_put_word(target.stream,
+                 fsp_shmem_place(call->name, "dest", dest, call->size, target.rank, FSP_WRITE),
+                 bits, call->size);
 }
 
-FSP_INLINE bool try_store(void *dest, const void *source, size_t length, int pe, shmem_ctx_t ctx)
+FSP_INLINE bool try_store(struct fsp_reach reach, const void *source, size_t length)
 {
-    void *there = fsp_shmem_direct(dest, length, pe, ctx);
-    if (FSP_UNLIKELY(!there))
+    if (FSP_UNLIKELY(!reach.pointer))
         return false;
-    fsp_copy_short(there, source, length);
+    fsp_copy_short(reach.pointer, source, length);
     fsp_direct_end();
+    __asm__ volatile("" : : "g"(length)); /* or gcc makes each length jump to one shared return */
     return true;
 }
 
 FSP_INLINE void put_value(void *dest, const void *value, int pe, shmem_ctx_t ctx,
                           const struct fsp_shmem_call *call)
 {
-    if (call->size > sizeof(uint64_t))
+    if (call->size > sizeof(uint64_t)) {
         put_elements(dest, value, 1, pe, ctx, call);
-    else if (!try_store(dest, value, call->size, pe, ctx))
-        put_word(dest, fsp_shmem_bits(value, call->size), pe, ctx, call);
+        return;
+    }
+    const struct fsp_reach reach = fsp_shmem_reach(dest, call->size, pe, ctx);
+    if (try_store(reach, value, call->size))
+        return;
+    const uint64_t bits = fsp_shmem_bits(value, call->size);
+    if (reach.is_unmapped)
+        fsp_put_word(fsp_shmem_stream(ctx), reach.place, bits, call->size);
+    else
+        put_word(dest, bits, pe, ctx, call);
+}
+
+FSP_INLINE void put_short(void *dest, const void *source, size_t count, int pe, shmem_ctx_t ctx,
+                          const struct fsp_shmem_call *call)
+{
+    const size_t length = count * call->size;
+    const struct fsp_reach reach = fsp_shmem_reach(dest, length, pe, ctx);
+    if (try_store(reach, source, length))
+        return;
+    if (!reach.is_unmapped)
+        put_elements(dest, source, count, pe, ctx, call);
+    else if (call->nonblocking)
+        fsp_put_start(fsp_shmem_stream(ctx), reach.place, source, length, NULL);
+    else
+        fsp_put(fsp_shmem_stream(ctx), reach.place, source, length);
 }
 
 FSP_INLINE void put(void *dest, const void *source, size_t count, int pe, shmem_ctx_t ctx,
                     const struct fsp_shmem_call *call)
 {
     const size_t usual = fsp_shmem_usual_count(call);
-    if (FSP_UNLIKELY(!source)) {
+    if (FSP_UNLIKELY(!source))
         put_elements(dest, source, count, pe, ctx, call);
-    } else if (FSP_LIKELY(count == usual)) {
-        if (!try_store(dest, source, usual * call->size, pe, ctx))
-            (usual * call->size == sizeof(uint64_t) ? put_eight_bytes : put_elements)(
-                dest, source, usual, pe, ctx, call);
-    } else if (FSP_UNLIKELY(count - 1 >= FSP_LONGEST_SHORT_COPY / call->size) ||
-               !try_store(dest, source, count * call->size, pe, ctx)) {
+    else if (FSP_LIKELY(count == usual))
+        put_short(dest, source, usual, pe, ctx, call);
+    else if (FSP_UNLIKELY(count - 1 >= FSP_LONGEST_SHORT_COPY / call->size))
         put_elements(dest, source, count, pe, ctx, call);
-    }
+    else
+        put_short(dest, source, count, pe, ctx, call);
 }
 
 static FSP_SHARED void put_signal(void *dest, const void *source, size_t count, uint64_t *sig_addr,

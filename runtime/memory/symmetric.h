@@ -36,19 +36,19 @@ FSP_INLINE bool fsp_symmetric_find(const void *address, size_t length, uint32_t 
     return offset < size && length <= size - offset;
 }
 
-/* fsp_symmetric_find and fsp_direct_begin in one, for a range too short to wrap around. Each
+/* fsp_symmetric_find and fsp_direct_reach in one, for a range too short to wrap around. Each
  * segment has code of its own, and a length of 1 needs no check. */
-FSP_INLINE void *fsp_symmetric_begin(const void *address, size_t length, uint32_t rank)
+FSP_INLINE struct fsp_reach fsp_symmetric_reach(const void *address, size_t length, uint32_t rank)
 {
     const size_t extent = atomic_load_explicit(&fsp_heap_extent, memory_order_relaxed);
     uint64_t offset = fsp_offset_in(FSP_SEGMENT_HEAP, address);
     if (FSP_LIKELY(offset < extent && offset + (length - 1) < extent))
-        return fsp_direct_begin((struct fsp_remote){rank, FSP_SEGMENT_HEAP, offset});
+        return fsp_direct_reach((struct fsp_remote){rank, FSP_SEGMENT_HEAP, offset});
     const size_t size = fsp_segments[FSP_SEGMENT_STATICS].size;
     offset = fsp_offset_in(FSP_SEGMENT_STATICS, address);
     if (FSP_LIKELY(offset < size && offset + (length - 1) < size))
-        return fsp_direct_begin((struct fsp_remote){rank, FSP_SEGMENT_STATICS, offset});
-    return NULL;
+        return fsp_direct_reach((struct fsp_remote){rank, FSP_SEGMENT_STATICS, offset});
+    return (struct fsp_reach){0};
 }
 
 enum fsp_access {
