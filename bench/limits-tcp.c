@@ -20,14 +20,7 @@ enum {
 static long sequence;
 static int connection;
 
-enum direction {
-    RECEIVE,
-    SEND,
-    SEND_PART, /* more follows at once */
-};
-
-/* False at the end of the stream. */
-static bool move(enum direction direction, void *buffer, size_t bytes)
+bool move(enum direction direction, void *buffer, size_t bytes)
 {
     const int flags = MSG_DONTWAIT | (direction == SEND_PART ? MSG_MORE : 0);
     for (char *next = buffer; bytes > 0;) {
@@ -43,6 +36,12 @@ static bool move(enum direction direction, void *buffer, size_t bytes)
         bytes -= (size_t)moved;
     }
     return true;
+}
+
+bool receive_if_begun(void *buffer, size_t bytes)
+{
+    const ssize_t moved = recv(connection, buffer, bytes, MSG_DONTWAIT);
+    return moved > 0 && move(RECEIVE, (char *)buffer + moved, bytes - (size_t)moved);
 }
 
 static void tcp_trip(void)
@@ -108,7 +107,7 @@ static void connect_pair(int ends[2])
     close(listener);
 }
 
-static pid_t connect_to(void (*partner)(void))
+pid_t connect_to(void (*partner)(void))
 {
     int ends[2];
     connect_pair(ends);
@@ -119,7 +118,7 @@ static pid_t connect_to(void (*partner)(void))
     return pid;
 }
 
-static void hang_up(pid_t partner)
+void hang_up(pid_t partner)
 {
     shutdown(connection, SHUT_WR);
     reap(partner);

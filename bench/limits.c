@@ -310,6 +310,7 @@ static const struct test {
     {"tcp_window_64k", measure_tcp_window_64k, "GB/s"},
     {"tcp_wakeup", measure_tcp_wakeup, "us"},
     {"tcp_wakeup_p90", measure_tcp_wakeup_tail, "us"},
+    {"tcp_work_stealing", measure_tcp_work_stealing, "Mop/s"},
 };
 
 static bool test_exists(const char *name)

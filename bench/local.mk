@@ -18,7 +18,8 @@ bench_idle_SOURCES = bench/idle.c bench/bench.h bench/job.h
 bench_idle_LDADD = libfarspan.la
 bench_idle_LDFLAGS = $(BENCH_LINK_FLAGS)
 
-bench_limits_SOURCES = bench/limits.c bench/limits-shared.h bench/limits-tcp.c bench/bench.h
+bench_limits_SOURCES = bench/limits.c bench/limits-shared.h bench/limits-stealing.c \
+	bench/limits-tcp.c bench/bench.h bench/tree-search.h
 bench_limits_LDADD = $(ISAL_LIBS)
 
 bench_shmem_bench_SOURCES = bench/shmem-bench.c bench/bench.h bench/job.h
@@ -39,7 +40,7 @@ bench_table_SOURCES = bench/table.c bench/bench.h bench/job.h
 bench_table_LDADD = libfarspan.la
 bench_table_LDFLAGS = $(BENCH_LINK_FLAGS)
 
-bench_work_stealing_SOURCES = bench/work-stealing.c bench/bench.h bench/job.h
+bench_work_stealing_SOURCES = bench/work-stealing.c bench/bench.h bench/job.h bench/tree-search.h
 bench_work_stealing_LDADD = libfarspan.la
 bench_work_stealing_LDFLAGS = $(BENCH_LINK_FLAGS)
 

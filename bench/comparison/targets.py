@@ -192,7 +192,12 @@ TESTS = (
     Test("table_updates", "table", LIKE_HUGE_PAGES + near("bare_table_calls"), (), only_on="shm"),
     Test("table_page_tables", "table", FEW_PAGE_TABLES, (), heat="table_updates", only_on="shm"),
     Test("hash_table", "hash-table", times(1.5), times(3)),
-    Test("work_stealing", "work-stealing", times(1.5) + LIKE_ALONE, times(3) + LIKE_ALONE),
+    Test(
+        "work_stealing",
+        "work-stealing",
+        times(1.5) + LIKE_ALONE,
+        times(3) + near("tcp_work_stealing"),
+    ),
     Test("work_stealing_alone", "work-stealing", (), (), heat="work_stealing"),
     Test("put8_static", "shmem-bench", LIKE_THE_HEAP, ()),
     Test("empty_job", "empty", times(8), times(8)),
