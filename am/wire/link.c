@@ -147,8 +147,8 @@ static bool transmit(struct fsp_link *link, struct fsp_packet_header *header,
     return true;
 }
 
-static bool transmit_on_credit(struct fsp_link *link, void *head, struct fsp_packet packet,
-                               unsigned traits)
+FSP_INLINE bool transmit_on_credit(struct fsp_link *link, void *head, struct fsp_packet *packet,
+                                   unsigned traits)
 {
     const uint64_t in_flight =
         link->sent - atomic_load_explicit(&link->acknowledged, memory_order_relaxed);
@@ -160,10 +160,10 @@ static bool transmit_on_credit(struct fsp_link *link, void *head, struct fsp_pac
 
     struct fsp_packet_header *header = head;
     header->flags = traits & FSP_WANTS_ACK ? FSP_PACKET_WANTS_ACK : 0;
-    packet.head = head;
-    packet.urgent = traits & FSP_ASKS_OF_RECEIVER;
-    packet.more = traits & FSP_MAY_WAIT;
-    if (!transmit(link, header, &packet))
+    packet->head = head;
+    packet->urgent = traits & FSP_ASKS_OF_RECEIVER;
+    packet->more = traits & FSP_MAY_WAIT;
+    if (!transmit(link, header, packet))
         return false;
     link->sent++;
     return true;
@@ -171,20 +171,20 @@ static bool transmit_on_credit(struct fsp_link *link, void *head, struct fsp_pac
 
 static bool transmit_batch(struct fsp_link *link, struct fsp_batch *batch)
 {
-    return transmit_on_credit(link, batch->bytes, (struct fsp_packet){.head_length = batch->length},
-                              batch->traits);
+    return transmit_on_credit(link, batch->bytes,
+                              &(struct fsp_packet){.head_length = batch->length}, batch->traits);
 }
 
 static bool transmit_record(struct fsp_link *link, const struct fsp_outgoing *out)
 {
     _Alignas(FSP_RECORD_ALIGNMENT) char
         head[HEADER_SIZE + sizeof out->record + FSP_MOST_ARGUMENTS * sizeof(uint32_t)];
-    const struct fsp_packet packet = {
+    struct fsp_packet packet = {
         .head_length = (size_t)(fsp_outgoing_write_head(head + HEADER_SIZE, out) - head),
         .body = out->payload,
         .body_length = out->length,
     };
-    return transmit_on_credit(link, head, packet, out->traits);
+    return transmit_on_credit(link, head, &packet, out->traits);
 }
 
 /* The batch at the end of the backlog, with room for `size` more bytes. */
@@ -201,11 +201,18 @@ static struct fsp_batch *backlog_tail(struct fsp_link *link, size_t size)
     return batch;
 }
 
+/* Only the holder of the wire lock writes the count. */
+static void count_own_bytes(struct fsp_link *link, size_t change)
+{
+    const size_t count = atomic_load_explicit(&link->own_bytes, memory_order_relaxed);
+    atomic_store_explicit(&link->own_bytes, count + change, memory_order_relaxed);
+}
+
 static struct fsp_batch *claim_backlog_tail(struct fsp_link *link, size_t size)
 {
     struct fsp_batch *batch = backlog_tail(link, size);
     batch->own_bytes += size;
-    atomic_fetch_add_explicit(&link->own_bytes, size, memory_order_relaxed);
+    count_own_bytes(link, size);
     return batch;
 }
 
@@ -340,8 +347,7 @@ static bool send_backlog(struct fsp_link *link)
     for (struct fsp_batch *batch;
          (batch = STAILQ_FIRST(&link->backlog)) && transmit_queued(link, batch);) {
         STAILQ_REMOVE_HEAD(&link->backlog, next);
-        if (batch->own_bytes)
-            atomic_fetch_sub_explicit(&link->own_bytes, batch->own_bytes, memory_order_relaxed);
+        count_own_bytes(link, -batch->own_bytes);
         if (batch == link->last_queued)
             link->last_queued = NULL;
         give_back(link->wire, batch);

@@ -93,8 +93,10 @@ bool fsp_queue_peek(const struct fsp_queue_reader *reader, struct fsp_queue_entr
 
 void fsp_queue_pop(struct fsp_queue_reader *reader, const struct fsp_queue_entry *entry)
 {
-    advance(reader->queue, &reader->next, entry->length);
-    atomic_store_explicit(&reader->queue->released, reader->next, memory_order_release);
+    struct fsp_queue_cursor next = reader->next;
+    advance(reader->queue, &next, entry->length);
+    reader->next = next;
+    atomic_store_explicit(&reader->queue->released, next, memory_order_release);
 }
 
 void fsp_queue_set_tripwire(const struct fsp_queue_reader *reader, struct fsp_tripwire *tripwire)

@@ -23,9 +23,10 @@ static size_t limit_of(gex_Flags_t category)
 }
 
 static FSP_NOINLINE struct fsp_message land(const struct farspan_gasnet_message *given,
-                                            uint32_t rank, struct fsp_gasnet_landing *landing)
+                                            const void *payload, uint32_t rank,
+                                            struct fsp_gasnet_landing *landing)
 {
-    fsp_gasnet_put_created(given->call, (gex_EP_Location_t){rank, 0}, given->dest, given->payload,
+    fsp_gasnet_put_created(given->call, (gex_EP_Location_t){rank, 0}, given->dest, payload,
                            given->length, FARSPAN_GASNET_BLOCKING);
     *landing = (struct fsp_gasnet_landing){(uintptr_t)given->dest, given->length};
     return (struct fsp_message){
@@ -38,7 +39,8 @@ static FSP_NOINLINE struct fsp_message land(const struct farspan_gasnet_message 
 }
 
 /* The result may point to `landing`. */
-FSP_INLINE struct fsp_message translate(const struct farspan_gasnet_message *given, uint32_t rank,
+FSP_INLINE struct fsp_message translate(const struct farspan_gasnet_message *given,
+                                        const void *payload, uint32_t rank,
                                         struct fsp_gasnet_landing *landing)
 {
     if (FSP_UNLIKELY(given->handler < GEX_AM_INDEX_BASE))
@@ -50,13 +52,13 @@ FSP_INLINE struct fsp_message translate(const struct farspan_gasnet_message *giv
     const bool is_long = given->category == GEX_FLAG_AM_LONG;
     if (FSP_UNLIKELY(is_long && given->length > 0 &&
                      !fsp_gasnet_is_attached((gex_EP_Location_t){rank, 0})))
-        return land(given, rank, landing);
+        return land(given, payload, rank, landing);
     return (struct fsp_message){
         .handler = fsp_gasnet_wire_index(given->handler, given->category == GEX_FLAG_AM_SHORT),
         .argument_count = (uint8_t)given->arguments[0],
         .is_long = is_long,
         .arguments = (const uint32_t *)given->arguments + 1,
-        .payload = given->payload,
+        .payload = payload,
         .length = given->length,
         .segment = FSP_SEGMENT_HEAP,
         .offset =
@@ -64,15 +66,15 @@ FSP_INLINE struct fsp_message translate(const struct farspan_gasnet_message *giv
     };
 }
 
-void farspan_gasnet_request(const struct farspan_gasnet_message *given, gex_TM_t tm,
-                            gex_Rank_t rank)
+FSP_INLINE void request(const struct farspan_gasnet_message *given, const void *payload,
+                        gex_TM_t tm, gex_Rank_t rank)
 {
     fsp_gasnet_require_outside_handler(given->call);
     const uint32_t peer = fsp_gasnet_rank(given->call, tm, rank);
     if (given->category == GEX_FLAG_AM_LONG)
         fsp_gasnet_require_first_endpoint(given->call, fsp_gasnet_remote_index(tm));
     struct fsp_gasnet_landing landing;
-    const struct fsp_message message = translate(given, peer, &landing);
+    const struct fsp_message message = translate(given, payload, peer, &landing);
     fsp_client_request(&fsp_default_context, peer, &message);
 }
 
@@ -84,12 +86,24 @@ FSP_INLINE void require_unanswered(const char *call, gex_Token_t token)
         fsp_fatal("%s: the handler has replied already", call);
 }
 
-void farspan_gasnet_reply(const struct farspan_gasnet_message *given, gex_Token_t token)
+FSP_INLINE void reply(const struct farspan_gasnet_message *given, const void *payload,
+                      gex_Token_t token)
 {
     require_unanswered(given->call, token);
     struct fsp_gasnet_landing landing;
-    const struct fsp_message message = translate(given, token->origin->source, &landing);
+    const struct fsp_message message = translate(given, payload, token->origin->source, &landing);
     fsp_client_reply(&fsp_default_context, token->origin, &message);
+}
+
+void farspan_gasnet_request(const struct farspan_gasnet_message *given, gex_TM_t tm,
+                            gex_Rank_t rank)
+{
+    request(given, given->payload, tm, rank);
+}
+
+void farspan_gasnet_reply(const struct farspan_gasnet_message *given, gex_Token_t token)
+{
+    reply(given, given->payload, token);
 }
 
 static gex_AM_SrcDesc_t prepare(const char *call, struct farspan_gasnet_draft plan, size_t least,
@@ -170,12 +184,10 @@ void farspan_gasnet_commit(const struct farspan_gasnet_message *given, gex_AM_Sr
     if (given->length > draft->size)
         fsp_fatal("%s: the payload has %zu bytes, and %zu were prepared", given->call,
                   given->length, draft->size);
-    struct farspan_gasnet_message message = *given;
-    message.payload = draft->payload;
     if (draft->token)
-        farspan_gasnet_reply(&message, draft->token);
+        reply(given, draft->payload, draft->token);
     else
-        farspan_gasnet_request(&message, FARSPAN_GASNET_TM_PRIMORDIAL, draft->rank);
+        request(given, draft->payload, FARSPAN_GASNET_TM_PRIMORDIAL, draft->rank);
     farspan_gasnet_sent(draft->lc_opt);
     free(draft);
 }
