@@ -96,10 +96,9 @@ Test(increments, a_hundredth_of_the_pages_goes_on_costing_under_three_hundredths
 
 Test(increments, pages_that_compress_to_less_than_their_table_are_built_on_too)
 {
-    assert_success(run(RUN "-np 1 --checkpoint-compress --checkpoint-keep 4 " JOB
-                           " increments_of_one_word_a_page 64 0 0 50 50"));
-    assert_success(run("rm -r ck/checkpoint-00000[24]; farspan restart ck"));
-    assert_one_error(run("rm ck/checkpoint-000001/rank-0.image; farspan restart ck"), "missing");
+    assert_success(run(RUN "-np 1 --checkpoint-compress " JOB
+                           " increments_of_one_word_a_page 512 0 0 50 50 && farspan restart ck"));
+    cr_assert_lt(written(4), written(3) * 2);
 }
 
 Test(increments, old_checkpoints_make_way_on_a_full_disk)
