@@ -26,15 +26,16 @@
 
 enum {
     DENSE_EIGHTHS = 7,
-    ATTEMPTS = 3,          /* a page that is being touched may be busy */
+    ATTEMPTS = 8, /* one in each search: a page may be busy, or memory short, for a while */
     REST_PER_SEARCH = 100, /* so searching takes a hundredth of a core at most */
     BLOCK_SIZE = 512,      /* of st_blocks */
 };
 
 static struct {
-    /* For each huge page of a segment, whether it is not worth another look. Null until needed. */
-    atomic_bool *_Atomic settled[FSP_SEGMENT_COUNT];
+    /* For each huge page of a segment; at ATTEMPTS, it is not worth another. Null until needed. */
+    _Atomic uint8_t *_Atomic attempts[FSP_SEGMENT_COUNT];
     _Atomic size_t bytes_searched; /* that the segments held when the last search began */
+    atomic_bool is_unfinished;     /* so another search is due, even if they hold no more */
     int64_t next_look;
     int64_t interval;
 
@@ -85,31 +86,31 @@ static int collapse(char *start)
     char *view = (uintptr_t)start % size == 0 ? start : fsp_memfd_map_again(start, size);
     if (!view)
         return ENOMEM;
-    int error = EAGAIN;
-    for (int attempt = 0; attempt < ATTEMPTS && error == EAGAIN; attempt++)
-        error = madvise(view, size, MADV_COLLAPSE) == 0 ? 0 : errno;
+    const int error = madvise(view, size, MADV_COLLAPSE) == 0 ? 0 : errno;
     if (view != start)
         munmap(view, size);
     return error;
 }
 
 /* Returns false if the search should end. */
-static bool settle(char *start, atomic_bool *settled)
+static bool settle(char *start, _Atomic uint8_t *attempts)
 {
-    const int64_t began = fsp_now();
     while (!fsp_spinlock_try(&huge.moving)) {
         if (huge.stopping)
             return false;
         _Atomic uint32_t never_woken = 0;
         fsp_futex_wait(&never_woken, 0, FSP_MILLISECOND);
     }
-    *settled = true;
-    const bool out_of_memory = collapse(start) == ENOMEM;
+    const int64_t began = fsp_thread_time();
+    const uint8_t before = atomic_exchange(attempts, ATTEMPTS);
+    const int error = collapse(start);
     fsp_spinlock_release(&huge.moving);
-    if (out_of_memory)
-        *settled = false;
-    else
-        huge.copying_time += fsp_now() - began;
+    huge.copying_time += fsp_thread_time() - began;
+    const bool out_of_memory = error == ENOMEM || error == EBUSY; /* the second is the cgroup's */
+    if (out_of_memory || error == EAGAIN) {
+        *attempts = out_of_memory ? before : (uint8_t)(before + 1);
+        huge.is_unfinished = true;
+    }
     return !out_of_memory;
 }
 
@@ -117,11 +118,11 @@ static bool search_segment(enum fsp_segment_id id)
 {
     const struct fsp_segment *segment = &fsp_segments[id];
     const size_t size = fsp_huge_page_size(), count = huge_pages_in(segment);
-    if (count > 0 && !huge.settled[id])
-        huge.settled[id] = fsp_allocate_zeroed(count, sizeof(atomic_bool));
-    atomic_bool *settled = huge.settled[id];
+    if (count > 0 && !huge.attempts[id])
+        huge.attempts[id] = fsp_allocate_zeroed(count, sizeof(uint8_t));
+    _Atomic uint8_t *attempts = huge.attempts[id];
     for (size_t index = 0; index < count && !huge.stopping; index++) {
-        if (settled[index])
+        if (attempts[index] == ATTEMPTS)
             continue;
         if (huge.deferred) {
             huge.bytes_searched = 0;
@@ -131,7 +132,7 @@ static bool search_segment(enum fsp_segment_id id)
         if (data < 0 || (index = (size_t)data / size) >= count)
             break;
         char *start = segment->base + index * size;
-        if (!settled[index] && is_dense(start) && !settle(start, &settled[index]))
+        if (attempts[index] < ATTEMPTS && is_dense(start) && !settle(start, &attempts[index]))
             return false;
     }
     return true;
@@ -141,10 +142,10 @@ static void search_segments(void)
 {
     pthread_mutex_lock(&huge.turn);
     huge.copying_time = 0;
-    const int64_t began = fsp_now();
+    const int64_t began = fsp_thread_time();
     for (enum fsp_segment_id id = 0; id < FSP_SEGMENT_COUNT && search_segment(id); id++)
         continue;
-    huge.search_time = fsp_now() - began - huge.copying_time;
+    huge.search_time = fsp_thread_time() - began - huge.copying_time;
     pthread_mutex_unlock(&huge.turn);
 }
 
@@ -202,14 +203,16 @@ static int64_t look(void)
             return huge.search_time * REST_PER_SEARCH;
     }
     const size_t bytes = bytes_held();
-    if (bytes == huge.bytes_searched || bytes < fsp_huge_page_size() / 8 * DENSE_EIGHTHS)
-        return FSP_MIN(huge.interval + huge.interval / 4, LONGEST_INTERVAL);
-    huge.bytes_searched = bytes;
+    const int64_t longer = FSP_MIN(huge.interval + huge.interval / 4, LONGEST_INTERVAL);
+    const bool has_changed = atomic_exchange(&huge.bytes_searched, bytes) != bytes;
+    if (!(atomic_exchange(&huge.is_unfinished, false) || has_changed) ||
+        bytes < fsp_huge_page_size() / 8 * DENSE_EIGHTHS)
+        return longer;
     huge.searching = true;
     huge.has_thread = fsp_thread_start(&huge.thread, "fsp-pages", search, NULL) == FSP_OK;
     if (!huge.has_thread)
         huge.searching = false;
-    return SHORTEST_INTERVAL;
+    return has_changed ? SHORTEST_INTERVAL : FSP_MIN(2 * longer, LONGEST_INTERVAL);
 }
 
 int64_t fsp_huge_pages_attend(int64_t now)
@@ -234,11 +237,11 @@ void fsp_huge_pages_stop(void)
 void fsp_huge_pages_forget(enum fsp_segment_id segment, size_t offset, size_t length)
 {
     const size_t size = fsp_huge_page_size(), count = huge_pages_in(&fsp_segments[segment]);
-    atomic_bool *settled = huge.settled[segment];
-    for (size_t index = offset / size; settled && index < count && index * size < offset + length;
+    _Atomic uint8_t *attempts = huge.attempts[segment];
+    for (size_t index = offset / size; attempts && index < count && index * size < offset + length;
          index++)
-        if (settled[index])
-            settled[index] = false;
+        if (attempts[index])
+            attempts[index] = 0;
     huge.bytes_searched = 0;
 }
 

@@ -9,19 +9,28 @@
 #define FSP_SECOND INT64_C(1000000000)
 #define FSP_FOREVER INT64_MAX
 
-static inline int64_t fsp_now(void)
+static inline int64_t fsp_read_clock(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec * FSP_SECOND + now.tv_nsec;
+}
+
+static inline int64_t fsp_now(void)
+{
+    return fsp_read_clock(CLOCK_MONOTONIC);
+}
+
+/* For which the calling thread has had a processor. */
+static inline int64_t fsp_thread_time(void)
+{
+    return fsp_read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
 /* Since 1970. Unlike fsp_now, it means the same to a restored rank as to other processes. */
 static inline int64_t fsp_time_of_day(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * FSP_SECOND + now.tv_nsec;
+    return fsp_read_clock(CLOCK_REALTIME);
 }
 
 /* The time `delay` from now, or FSP_FOREVER if that is too far to tell. */

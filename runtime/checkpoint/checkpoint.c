@@ -216,13 +216,6 @@ static void drain(void)
                         store.latest, vote.rank, vote.reason);
 }
 
-static int64_t thread_time(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * FSP_SECOND + time.tv_nsec;
-}
-
 static void take(const struct order *order)
 {
     const bool stop =
@@ -233,7 +226,7 @@ static void take(const struct order *order)
         .bar = {.label = "Saving", .environment = fsp_store_environment(&store)}};
     const struct fsp_image_progress progress = {fsp_rank == 0 ? report_progress : NULL, &audience};
     const int64_t began_at = fsp_now();
-    const int64_t had_worked = thread_time();
+    const int64_t had_worked = fsp_thread_time();
     const struct fsp_taken taken = fsp_checkpoint_take(&store, stop, patience, progress, rejoin);
     schedule.last_ended_at = fsp_now();
     if (taken.end != FSP_TAKEN_RESTARTED)
@@ -249,7 +242,7 @@ static void take(const struct order *order)
     if (taken.end == FSP_TAKEN_CONTINUED)
         drain();
     /* The ranks do alike, and what this thread does takes a processor from the program. */
-    const int64_t cost = taken.standstill + thread_time() - had_worked;
+    const int64_t cost = taken.standstill + fsp_thread_time() - had_worked;
     fsp_schedule_learn(&schedule, cost, fsp_now() - began_at, taken.end != FSP_TAKEN_FAILED);
     keep_score(order, &taken);
 }

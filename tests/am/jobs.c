@@ -63,13 +63,22 @@ Test(am, a_thousand_readers_take_little_memory)
     assert_success(job(1001, "iwarp", "a_crowd_of_readers_takes_little_memory"));
 }
 
-Test(am, dense_memory_gets_huge_pages_and_sparse_memory_does_not)
+static void require_huge_pages(void)
 {
     if (run("test $(getconf PAGESIZE) = 4096 && printf '6.1\\n%%s\\n' $(uname -r) | sort -VC && "
             "grep -Eq '\\[(never|advise)' /sys/kernel/mm/transparent_hugepage/shmem_enabled")
             ->status != 0)
         cr_skip_test("the kernel does not leave huge pages of 2 MiB to MADV_COLLAPSE");
+}
+
+Test(am, dense_memory_gets_huge_pages_and_sparse_memory_does_not, .init = require_huge_pages)
+{
     assert_success(job(2, "shm", "dense_memory_gets_huge_pages_and_sparse_memory_does_not"));
+}
+
+Test(am, a_page_that_was_busy_becomes_huge_later, .init = require_huge_pages)
+{
+    assert_success(job(2, "shm", "a_page_that_was_busy_becomes_huge_later"));
 }
 
 Test(am, peers_that_a_transport_cannot_reach_take_the_next_and_rank_0_says_so_once)

@@ -2,6 +2,7 @@
 #include "tests/am/programs/job.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "am/placement.h"
@@ -58,4 +59,20 @@ SCENARIO(dense_memory_gets_huge_pages_and_sparse_memory_does_not)
     fill_and_await(heap_of(1, DENSE), DENSE);
     fill_and_await((struct fsp_remote){1, FSP_SEGMENT_STATICS, offset},
                    DENSE - 2 * fsp_huge_page_size());
+}
+
+/* The kernel cannot move a page while a pipe refers to it. */
+SCENARIO(a_page_that_was_busy_becomes_huge_later)
+{
+    if (fsp_rank == 1) {
+        int ends[2];
+        memset(own_heap(DENSE), 7, DENSE);
+        CHECK(pipe(ends) == 0 && vmsplice(ends[1], &(struct iovec){own_heap(DENSE), 1}, 1, 0) == 1);
+        while (bytes_mapped_huge(FSP_SEGMENT_HEAP) < DENSE - fsp_huge_page_size()) {
+            memset(own_heap(DENSE), 7, DENSE);
+            usleep(10000);
+        }
+        CHECK(close(ends[0]) == 0 && close(ends[1]) == 0);
+    }
+    fill_and_await(heap_of(1, DENSE), DENSE);
 }
