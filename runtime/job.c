@@ -173,16 +173,17 @@ static void announce_exit(int status, const char *omission)
     fsp_abort_announce(status ?: EXIT_FAILURE, fsp_launch.fd < 0 ? NULL : line);
 }
 
-/* mpirun would answer an error by killing the ranks that are still writing their results. */
+/* mpirun would answer an error by killing the ranks that are still writing their results. But
+ * nothing else ends those that wait for this one in MPI_Init. */
 static void leave_finished_job(int status)
 {
-    const bool must_wait = status != 0 && fsp_launch.has_agent;
-    fsp_bootstrap_disconnect(true);
-    if (!must_wait)
+    if (status == 0 || !fsp_launch.has_agent || fsp_mpi_phase() == FSP_MPI_NEW) {
+        fsp_bootstrap_disconnect(true);
         return;
+    }
     fcloseall();
     fsp_flush_fortran_units();
-    fsp_bootstrap_outlast_others();
+    fsp_bootstrap_fail_last(status);
 }
 
 static void leave_job(int status)

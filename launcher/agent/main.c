@@ -68,10 +68,10 @@ static void require(enum fsp_status status)
 }
 
 /* The launcher may kill the agent as soon as the rank exits, so this comes first. */
-static void leave(struct fsp_pmi_relay *relay)
+static void leave(struct fsp_pmi_relay *relay, int status)
 {
     struct agent *agent = FSP_CONTAINER_OF(relay, struct agent, relay.base);
-    fsp_tree_leave(&agent->tree);
+    fsp_tree_leave(&agent->tree, status);
     if (fsp_pmi_has_stopped(agent->pmi))
         agent->wrapper = fsp_stop_find_wrapper(&agent->upstream, agent->rank_pid);
     if (!agent->wrapper)
@@ -112,7 +112,7 @@ static void on_rank_gone(struct agent *agent)
     if (phase != FSP_PMI_FINALIZED)
         report_death(agent);
     else if (!agent->has_left)
-        leave(&agent->relay.base);
+        leave(&agent->relay.base, EXIT_SUCCESS);
 }
 
 static void serve_once(struct agent *agent, int64_t deadline)
@@ -189,8 +189,8 @@ static void carry_out_verdict(struct agent *agent)
     fsp_upstream_finalize();
 }
 
-/* mpirun kills the others when a rank exits with an error, although all have finalized. So such a
- * rank ends its stream and waits for our exit, which comes when the others have ended too. */
+/* When a rank exits with an error, mpirun kills the others even if all have finalized. Such a rank
+ * therefore shuts its socket and waits for our exit, which comes when the others have ended. */
 static void outlast_the_others(struct agent *agent)
 {
     close(STDOUT_FILENO); /* a reader of the rank's output must not wait for them */
@@ -219,11 +219,22 @@ static void serve(struct agent *agent)
     carry_out_verdict(agent);
 }
 
+/* The rest are the program's, and would keep its locks held and its pipes open. */
+static void keep_only_the_launchers_descriptors(void)
+{
+    struct fsp_launch launch;
+    const int own = fsp_launchers_read_pmi(environ, &launch) == FSP_OK ? launch.fd : STDERR_FILENO;
+    for (int fd = STDERR_FILENO + 1; fd < own; fd++)
+        close(fd);
+    fsp_close_from(FSP_MAX(own, STDERR_FILENO) + 1);
+}
+
 int main(int argc, char **argv)
 {
     static struct agent agent;
     if (getsockopt(RANK_SOCKET, SOL_SOCKET, SO_TYPE, &(int){0}, &(socklen_t){sizeof(int)}) != 0)
         fsp_fatal("this program is a helper, which ranks start by themselves");
+    keep_only_the_launchers_descriptors();
     agent.rank_pid = getppid();
     agent.rank_exit = (int)syscall(SYS_pidfd_open, agent.rank_pid, 0);
     agent.upstream.is_greeted = argc > 1 && strcmp(argv[1], FSP_AGENT_IS_GREETED) == 0;

@@ -168,6 +168,6 @@ void fsp_agent_relay_check(struct fsp_agent_relay *relay)
         snprintf(message, sizeof message,
                  "farspan: rank %u on host %s has exited, but other ranks wait for it",
                  neighbour->rank, neighbour->host);
-        fsp_tree_propose(relay->tree, EXIT_FAILURE, message);
+        fsp_tree_propose(relay->tree, neighbour->status ?: EXIT_FAILURE, message);
     }
 }

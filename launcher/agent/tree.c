@@ -102,6 +102,8 @@ static void hear(struct fsp_tree *tree, struct fsp_tree_neighbour *neighbour)
         if (status == FSP_AGAIN)
             return;
         neighbour->has_left = status == FSP_OK && message.kind == FSP_OOB_DONE;
+        if (neighbour->has_left)
+            neighbour->status = (uint8_t)message.numbers[0];
         if (status != FSP_OK)
             lose(tree, neighbour);
         else if (neighbour->has_left)
@@ -127,21 +129,22 @@ void fsp_tree_serve(struct fsp_tree *tree)
     }
 }
 
-void fsp_tree_leave(struct fsp_tree *tree)
+void fsp_tree_leave(struct fsp_tree *tree, int status)
 {
     for (size_t i = 0; i < FSP_COUNT_OF(tree->neighbours); i++) {
         struct fsp_tree_neighbour *neighbour = &tree->neighbours[i];
         if (!neighbour->connection)
             continue;
-        fsp_tree_send(neighbour, &(struct fsp_oob_message){.kind = FSP_OOB_DONE});
+        fsp_tree_send(neighbour, &(struct fsp_oob_message){.kind = FSP_OOB_DONE,
+                                                           .numbers = {(uint32_t)status}});
         keep_socket(neighbour);
         fsp_oob_close(neighbour->connection);
         neighbour->connection = NULL;
     }
 }
 
-/* The end of a neighbour's stream says that all on its side of the tree are there. So ours ends,
- * towards the last neighbour, when all the others' have. */
+/* A neighbour shuts its socket once every rank on its side of the tree has ended. So when only one
+ * neighbour has yet to, this agent can tell it the same. */
 void fsp_tree_await_all(struct fsp_tree *tree)
 {
     struct pollfd awaited[FSP_COUNT_OF(tree->neighbours)];
@@ -179,5 +182,5 @@ void fsp_tree_leave_together(struct fsp_tree *tree, int64_t deadline)
         await_done(&tree->neighbours[i], deadline);
     fsp_tree_send(&tree->neighbours[0], &(struct fsp_oob_message){.kind = FSP_OOB_DONE});
     await_done(&tree->neighbours[0], deadline);
-    fsp_tree_leave(tree);
+    fsp_tree_leave(tree, tree->status);
 }

@@ -13,7 +13,8 @@ enum {
 struct fsp_tree_neighbour {
     struct fsp_oob_connection *connection; /* null if there is no such neighbour, or no longer */
     bool has_left;                         /* in good order */
-    bool is_parting; /* it or this agent has left, and of the connection only its socket is kept */
+    int status;                            /* with which its rank exits, if it has left */
+    bool is_parting; /* one end has left, so `socket` takes the place of `connection` */
     int socket;
     uint32_t rank;
     char host[FSP_PMI_KEY_SIZE];
@@ -53,8 +54,8 @@ void fsp_tree_propose(struct fsp_tree *tree, int status, const char *message);
 /* Reads what the neighbours have sent. Call it when one's socket is readable, and at `loss_due`. */
 void fsp_tree_serve(struct fsp_tree *tree);
 
-/* Stops serving the neighbours, and tells them that this is no failure. */
-void fsp_tree_leave(struct fsp_tree *tree);
+/* Stops serving the neighbours, and tells them that the rank exits in good order, with `status`. */
+void fsp_tree_leave(struct fsp_tree *tree, int status);
 
 /* After leaving: returns once every agent that can still be reached has called this, or is gone. */
 void fsp_tree_await_all(struct fsp_tree *tree);

@@ -321,7 +321,7 @@ static void answer(struct fsp_pmi_server *server, struct client *client,
         if (request->has_stopped)
             pass_to_output(server, client, request, &(bool){false});
         if (request->is_last && server->relay->leave)
-            server->relay->leave(server->relay);
+            server->relay->leave(server->relay, request->exit_code);
         reply(server, client, "cmd=finalize_ack rc=0\n");
         break;
     case FSP_PMI_SUSPEND_TIMEOUT:

@@ -59,7 +59,7 @@ struct fsp_pmi_relay {
     void (*put)(struct fsp_pmi_relay *relay, const char *key, const char *value);
     void (*get)(struct fsp_pmi_relay *relay, const char *key); /* answered by fsp_pmi_deliver */
     void (*barrier)(struct fsp_pmi_relay *relay);              /* answered by fsp_pmi_release */
-    void (*leave)(struct fsp_pmi_relay *relay); /* optional: a rank is about to exit */
+    void (*leave)(struct fsp_pmi_relay *relay, int status); /* optional: a rank is about to exit */
 };
 
 void fsp_pmi_set_relay(struct fsp_pmi_server *server, struct fsp_pmi_relay *relay);

@@ -53,7 +53,7 @@ struct fsp_pmi_request {
     bool is_last;        /* finalize: no init will follow. Our addition. */
     bool has_stopped;    /* finalize: the job has stopped at a checkpoint. Our addition. */
     bool is_open;        /* share: MPI has sent its init already */
-    int exit_code;       /* abort: 0 to 255 */
+    int exit_code;       /* abort, and our last finalize: 0 to 255, or 1 if it is not given */
 
     /* Our additions to barrier_in */
     uint64_t sum;

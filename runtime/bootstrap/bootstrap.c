@@ -199,6 +199,13 @@ void fsp_bootstrap_disconnect(bool for_good)
     }
 }
 
+void fsp_bootstrap_fail_last(int status)
+{
+    ask("finalize_ack", fsp_pmi_format("cmd=finalize last=1 exitcode=%d", status));
+    fsp_launch.has_agent = fsp_launcher_is_greeted = false;
+    fsp_bootstrap_outlast_others();
+}
+
 void fsp_bootstrap_report_stop(void)
 {
     if (fsp_launcher_is_ours())

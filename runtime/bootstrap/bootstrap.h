@@ -59,5 +59,9 @@ void fsp_bootstrap_next_epoch(void);
  * again, so others are not told until `for_good`. */
 void fsp_bootstrap_disconnect(bool for_good);
 
+/* Disconnects from an agent for good, and returns when an exit with `status` would harm no other
+ * rank. */
+void fsp_bootstrap_fail_last(int status);
+
 /* Collective. The same for good, when the job has stopped at a checkpoint. */
 void fsp_bootstrap_report_stop(void);

@@ -12,6 +12,9 @@
 /* Agents reach a verdict in moments, unless some ranks have not started yet. */
 #define VERDICT_PATIENCE (10 * FSP_SECOND)
 
+/* The others may be waiting in turn, for a lock or a file of the rank that has failed. */
+#define OTHERS_PATIENCE (60 * FSP_SECOND)
+
 struct fsp_launch fsp_launch = {.size = 1, .fd = -1, .pmi_fd = -1};
 bool fsp_launcher_is_greeted;
 
@@ -51,10 +54,10 @@ int fsp_bootstrap_verdict(void)
     return verdict;
 }
 
-static bool await_agent(short event)
+static bool await_agent(short event, int64_t patience)
 {
     struct pollfd agent = {.fd = fsp_launch.fd, .events = event};
-    const int64_t deadline = fsp_now() + VERDICT_PATIENCE;
+    const int64_t deadline = fsp_now() + patience;
     while (!agent.revents && fsp_now() < deadline)
         poll(&agent, 1, (int)(FSP_SECOND / FSP_MILLISECOND));
     return agent.revents;
@@ -72,15 +75,14 @@ void fsp_bootstrap_abort(int status, const char *line)
                        passes_line ? line : "");
     fsp_pmi_send(fsp_launch.fd, &request);
     /* Exiting now would have the launcher kill the others before they have heard. */
-    if (fsp_launch.has_agent && !await_agent(POLLRDHUP) && line)
+    if (fsp_launch.has_agent && !await_agent(POLLRDHUP, VERDICT_PATIENCE) && line)
         fsp_log_line(line);
 }
 
 void fsp_bootstrap_outlast_others(void)
 {
     shutdown(fsp_launch.fd, SHUT_WR);
-    while (poll(&(struct pollfd){.fd = fsp_launch.fd, .events = POLLRDHUP}, 1, -1) < 0)
-        continue;
+    await_agent(POLLRDHUP, OTHERS_PATIENCE);
 }
 
 void fsp_bootstrap_await_others(void)
@@ -88,5 +90,5 @@ void fsp_bootstrap_await_others(void)
     struct pollfd agent = {.fd = fsp_launch.fd, .events = POLLRDHUP};
     if (fsp_launch.has_agent && poll(&agent, 1, 0) > 0 &&
         fsp_pmi_send(fsp_launch.fd, &(struct fsp_pmi_line){"cmd=flushed"}) == FSP_OK)
-        await_agent(POLLHUP);
+        await_agent(POLLHUP, VERDICT_PATIENCE);
 }

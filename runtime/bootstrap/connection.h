@@ -26,7 +26,7 @@ void fsp_bootstrap_abort(int status, const char *line);
 int fsp_bootstrap_verdict(void);
 
 /* For a rank that has disconnected from its agent for good. It returns when every other rank has
- * exited or called this too. */
+ * exited or called this too, or after a minute. */
 void fsp_bootstrap_outlast_others(void);
 
 /* The last call of a rank whose job is being ended, made once its output is flushed. Some launchers

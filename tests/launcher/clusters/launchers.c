@@ -75,10 +75,14 @@ static void check_endings(const struct launcher *launcher)
     assert_prints(assert_ends(launcher, "one_is_killed 6", 134), "rank 1 (on host node0|with PID)");
     assert_ends_in_order(launcher, "finalize_and_fail_before_the_others_write 7", 7, NULL);
     cr_assert_eq(count_of(run("cat log.*")->out, "late"), 5);
+    assert_success(on_head("%s bash -c 'exec " ENDING_JOB " finalize_and_lock 99 99>>lock'",
+                           launcher->five_ranks));
     if (!getenv("FSP_TEST_FULL"))
         return;
     assert_ends_in_order(launcher, "starts_again", 0, NULL);
     assert_ends_in_order(launcher, "finalize_and_return 7", 7, NULL);
+    assert_ends_in_order(launcher, "finalize_and_fail_while_the_others_start_again 7", 7,
+                         "rank 1 .*has exited");
     assert_ends_in_order(launcher, "one_exits 3", 3, "rank 1 exited with status 3");
     assert_ends(launcher, "one_vanishes 0", 1);
     assert_ends(launcher, "one_is_killed 9", 137);

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <shmem.h>
 #include <signal.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -52,6 +53,22 @@ SCENARIO(finalize_and_fail_before_the_others_write)
     snprintf(name, sizeof name, "log.late.%d", pe);
     fputs("late\n", fopen(name, "w"));
     exit(pe == 1 || pe == 3 ? number(arguments) : 0);
+}
+
+SCENARIO(finalize_and_fail_while_the_others_start_again)
+{
+    const int pe = shmem_my_pe();
+    shmem_finalize();
+    if (pe == 1)
+        exit(number(arguments));
+    shmem_init();
+}
+
+/* Only a rank's exit lets the next one have the lock. */
+SCENARIO(finalize_and_lock)
+{
+    shmem_finalize();
+    CHECK(flock(number(arguments), LOCK_EX) == 0);
 }
 
 static void *read_for_ever(void *stream)
