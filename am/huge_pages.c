@@ -26,7 +26,7 @@
 
 enum {
     DENSE_EIGHTHS = 7,
-    ATTEMPTS = 8, /* one in each search: a page may be busy, or memory short, for a while */
+    ATTEMPTS = 8,          /* one in each search, since a page may be busy for a while */
     REST_PER_SEARCH = 100, /* so searching takes a hundredth of a core at most */
     BLOCK_SIZE = 512,      /* of st_blocks */
 };
@@ -105,10 +105,13 @@ static bool settle(char *start, _Atomic uint8_t *attempts)
     const uint8_t before = atomic_exchange(attempts, ATTEMPTS);
     const int error = collapse(start);
     fsp_spinlock_release(&huge.moving);
-    huge.copying_time += fsp_thread_time() - began;
     const bool out_of_memory = error == ENOMEM || error == EBUSY; /* the second is the cgroup's */
-    if (out_of_memory || error == EAGAIN) {
-        *attempts = out_of_memory ? before : (uint8_t)(before + 1);
+    if (error == 0) {
+        huge.copying_time += fsp_thread_time() - began;
+    } else if (out_of_memory) {
+        *attempts = before; /* until the segments' sizes change */
+    } else if (error == EAGAIN) {
+        *attempts = (uint8_t)(before + 1);
         huge.is_unfinished = true;
     }
     return !out_of_memory;
