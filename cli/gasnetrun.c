@@ -92,6 +92,13 @@ static void choose_hosts(const char *way)
         fsp_usage_error("%s", fsp_reason());
 }
 
+/* If not, ranks are left unbound, as clients with threads of their own expect of GASNet. */
+static bool asks_about_binding(void)
+{
+    return fsp_settings.bind != FSP_SWITCH_AUTO || getenv(FSP_BIND_TO_VARIABLE) ||
+           getenv(FSP_MAP_BY_VARIABLE) || getenv(FSP_CPUS_PER_RANK_VARIABLE);
+}
+
 static void choose_placement(uint32_t ranks, bool is_smp)
 {
     uint32_t hosts = 1, cores = 0;
@@ -102,11 +109,10 @@ static void choose_placement(uint32_t ranks, bool is_smp)
             fsp_usage_error("-N: a job needs at least one host");
         export_count(FSP_RANKS_PER_HOST_VARIABLE, ranks ? (ranks - 1) / hosts + 1 : 1);
     }
-    if (!take_count(FSP_CORES_VARIABLE, "-c", &cores))
-        return;
+    const bool has_cores = take_count(FSP_CORES_VARIABLE, "-c", &cores);
     if (cores > 0)
         export_count(FSP_CPUS_PER_RANK_VARIABLE, cores);
-    else
+    else if (has_cores || !asks_about_binding())
         setenv(FSP_BIND_TO_VARIABLE, "none", true);
 }
 

@@ -48,11 +48,13 @@ void fsp_gasnet_launch_if_asked(void)
     fsp_install_find(FSP_INSTALL_COMMANDS, "farspan", launcher);
     snprintf(option, sizeof option, "-np=%u", ranks);
     const char **words =
-        (const char **)fsp_allocate_zeroed((size_t)argument_count + 6, sizeof *words);
+        (const char **)fsp_allocate_zeroed((size_t)argument_count + 7, sizeof *words);
     size_t count = 0;
     words[count++] = launcher;
     words[count++] = "run";
     words[count++] = "--slurm=off";
+    if (!getenv("FARSPAN_BIND"))
+        words[count++] = "--bind-to=none"; /* as under gasnetrun_smp */
     if (ranks > 0)
         words[count++] = option;
     words[count++] = gasnett_exe_name();

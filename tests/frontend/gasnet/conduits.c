@@ -5,6 +5,7 @@
 
 #include "base/compiler.h"
 #include "base/host/resources.h"
+#include "launcher/job/placement.h"
 #include "tests/support/command.h"
 
 #define PROBE SOURCE_DIR "/tests/frontend/gasnet/programs/client/probe.c"
@@ -118,6 +119,20 @@ Test(gasnet_conduits, the_launchers_take_their_usual_options)
         "farspan run -np 5 --npernode 3 --host a,b,c ./app x\n");
     assert_one_error(run("gasnetrun_ibv -n 2 -N 0 true"), "-N: a job needs at least one host");
     assert_one_error(run("amudprun -np 2 -spawn C true"), "only L and S are supported");
+}
+
+Test(gasnet_conduits, their_launchers_bind_only_when_asked)
+{
+    static const char *const lines[] = {"gasnetrun_ibv -n 2", "gasnetrun_smp -n 2",
+                                        "amudprun -np 2", "env GASNET_PSHM_NODES=2"};
+    build_for("smp");
+    setenv(FSP_REPORT_BINDINGS_VARIABLE, "1", true);
+    for (size_t i = 0; i < sizeof lines / sizeof *lines; i++)
+        for (int asks = 0; asks < 2; asks++) {
+            const char *report =
+                assert_success(run("%s %s ./probe", asks ? "FARSPAN_BIND=on" : "", lines[i]))->err;
+            cr_assert_eq(count_of(report, "not bound"), asks ? 0 : 2, "%s: %s", lines[i], report);
+        }
 }
 
 /* UPC++ starts an smp program this way on any GASNet that is newer than 2024.5. */
