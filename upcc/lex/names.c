@@ -40,9 +40,8 @@ static void add_keywords(void)
                         "struct switch typedef union unsigned void volatile while _Alignas "
                         "_Alignof _Atomic _BitInt _Bool _Complex _Generic _Noreturn _Static_assert "
                         "_Thread_local __auto_type __extension__ __int128 __label__")
-    add_keyword(word, word);
-    FOR_EACH_WORD(word, "asm attribute const imag inline real restrict signed typeof volatile")
-    {
+        add_keyword(word, word);
+    FOR_EACH_WORD(word, "asm attribute const imag inline real restrict signed typeof volatile") {
         add_keyword(fsp_format("__%s", word), word);
         add_keyword(fsp_format("__%s__", word), word);
     }
@@ -67,11 +66,11 @@ static void add_keywords(void)
         add_keyword("static_assert", "_Static_assert");
         add_keyword("thread_local", "_Thread_local");
         FOR_EACH_WORD(word, "constexpr typeof typeof_unqual")
-        add_keyword(word, word);
+            add_keyword(word, word);
     }
     FOR_EACH_WORD(word, "MYTHREAD THREADS relaxed shared strict upc_barrier upc_blocksizeof "
                         "upc_elemsizeof upc_fence upc_forall upc_localsizeof upc_notify upc_wait")
-    add_keyword(word, word)->is_upc_keyword = true;
+        add_keyword(word, word)->is_upc_keyword = true;
 }
 
 const char *fsp_modern_spelling(const struct token *token)

@@ -162,12 +162,12 @@ static void view_in_step(struct windows *windows, struct access *access)
     const struct place *place = &access->place;
     long distance;
     FOR_EACH_ACCESS(other, windows)
-    if (other->window && is_parallel(other->window, place, &distance) &&
-        are_neighbours(windows, access, other, distance)) {
-        access->window = other->window;
-        widen(&access->window->used, extent_at(place, distance));
-        return;
-    }
+        if (other->window && is_parallel(other->window, place, &distance) &&
+            are_neighbours(windows, access, other, distance)) {
+            access->window = other->window;
+            widen(&access->window->used, extent_at(place, distance));
+            return;
+        }
     access->window = add_window(windows, place, without_effects(place->address.index), 0);
 }
 
@@ -253,8 +253,7 @@ static void set_flags(struct windows *windows, struct window *window)
     const struct survey *survey = survey_of(windows);
     bool is_used = false, is_in_place = windows->is_own_only || trusts_a_row(window->index);
     window->pitch = pitch_of(windows, window);
-    FOR_EACH_ACCESS(access, windows)
-    {
+    FOR_EACH_ACCESS(access, windows) {
         if (access->window != window)
             continue;
         is_used |= fsp_is_reached(survey, access->use->lvalue->at);
@@ -332,8 +331,7 @@ static bool can_be_watched(const struct access *access)
 static void guard_against_aliases(struct windows *windows, struct access *access)
 {
     struct window *window = access->window;
-    FOR_EACH_ACCESS(other, windows)
-    {
+    FOR_EACH_ACCESS(other, windows) {
         if (!may_conflict(access, other))
             continue;
         if (other->window && other->use->update && !has_type(window, other->window->type))
@@ -342,8 +340,7 @@ static void guard_against_aliases(struct windows *windows, struct access *access
             (window->length && !window->reach && fsp_object_of(other->use->lvalue)))
             window->flags |= FARSPAN_UPC_IN_PLACE;
     }
-    FOR_EACH_ACCESS(other, windows)
-    {
+    FOR_EACH_ACCESS(other, windows) {
         if ((window->flags & FARSPAN_UPC_IN_PLACE) || !may_conflict(access, other))
             continue;
         if (roams_privately(other))
@@ -357,8 +354,7 @@ static void guard_against_aliases(struct windows *windows, struct access *access
 static bool check_premise(struct windows *windows, const struct expression *premise)
 {
     bool is_at_risk = false;
-    FOR_EACH_ACCESS(access, windows)
-    {
+    FOR_EACH_ACCESS(access, windows) {
         const struct expression *target = access->use->lvalue;
         if (!access->use->update || (fsp_object_of(premise) && fsp_object_of(target)) ||
             !fsp_may_change(target, premise))
@@ -403,7 +399,7 @@ static void make_optional(struct windows *windows, struct window *window)
     bool can = (window->flags & FARSPAN_UPC_IN_PLACE) && is_zero(window->stride) &&
                !fsp_has_terms(window->index, VARIABLE_COUNTER);
     FOR_EACH_ACCESS(access, windows)
-    can &= access->window != window || can_do_without(access);
+        can &= access->window != window || can_do_without(access);
     if (can)
         window->flags |= FARSPAN_UPC_OPTIONAL;
 }
@@ -426,8 +422,7 @@ static bool makes_headway(const struct windows *windows)
 static bool judge(struct windows *windows)
 {
     bool has_view = false;
-    FOR_EACH_ACCESS(access, windows)
-    {
+    FOR_EACH_ACCESS(access, windows) {
         const struct expression *lvalue = access->use->lvalue;
         const unsigned flags = access->window ? access->window->flags : 0;
         if (!is_shared_in_strip(windows, access))
@@ -450,22 +445,23 @@ bool fsp_choose_windows(struct windows *windows)
     find_accesses(windows);
     windows->is_own_only = survey->is_eventful || fsp_dialect.is_for_debugger;
     FOR_EACH_ACCESS(access, windows)
-    windows->is_own_only |= is_shared_in_strip(windows, access) &&
-                            (may_be_polled(windows, access) ||
-                             (survey->reports && access->use->update && !access->follows_affinity));
+        windows->is_own_only |=
+            is_shared_in_strip(windows, access) &&
+            (may_be_polled(windows, access) ||
+             (survey->reports && access->use->update && !access->follows_affinity));
     if (windows->is_own_only && !windows->affinity && survey->inner_loops)
         return false;
     FOR_EACH_ACCESS(access, windows)
-    if (is_shared_in_strip(windows, access))
-        try_to_view(windows, access);
+        if (is_shared_in_strip(windows, access))
+            try_to_view(windows, access);
     for (struct window *each = windows->list; each; each = each->next)
         set_flags(windows, each);
     FOR_EACH_ACCESS(access, windows)
-    if (access->window) {
-        fsp_require(access->place.address.base);
-        fsp_require(access->place.address.index->needs);
-        guard_against_aliases(windows, access);
-    }
+        if (access->window) {
+            fsp_require(access->place.address.base);
+            fsp_require(access->place.address.index->needs);
+            guard_against_aliases(windows, access);
+        }
     for (struct window *each = windows->list; each; each = each->next)
         make_optional(windows, each);
     return judge(windows);

@@ -49,8 +49,7 @@ static void add_write(struct window *window, struct extent_of_use write)
 static bool find_certain_writes(const struct windows *windows, struct window *window)
 {
     long distance;
-    FOR_EACH_ACCESS(access, windows)
-    {
+    FOR_EACH_ACCESS(access, windows) {
         if (access->window != window || !access->use->update)
             continue;
         if (!writes_for_certain(windows, access) || !is_parallel(window, &access->place, &distance))
@@ -82,9 +81,9 @@ static bool find_possible_writes(const struct windows *windows, struct window *w
         fsp_has_terms(window->index, VARIABLE_COMPUTED))
         return false;
     FOR_EACH_ACCESS(access, windows)
-    if (access->window == window && access->use->update &&
-        !add_possible_write(window, &access->place))
-        return false;
+        if (access->window == window && access->use->update &&
+            !add_possible_write(window, &access->place))
+            return false;
     window->flags |= FARSPAN_UPC_SOMETIMES;
     return true;
 }

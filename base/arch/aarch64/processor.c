@@ -212,8 +212,7 @@ static uint16_t vector_length(long request)
 
 const char *fsp_context_unsaved_registers(const ucontext_t *context)
 {
-    FOR_EACH_RECORD(record, context)
-    {
+    FOR_EACH_RECORD(record, context) {
         if ((record->kind == MATRIX_RECORD && record->size > sizeof *record) ||
             (record->kind == SVE_RECORD && record->flags & IS_STREAMING))
             return "SME";
@@ -238,9 +237,9 @@ void fsp_context_return_converted(ucontext_t *context, const struct fsp_vector_l
 {
     (void)then;
     FOR_EACH_RECORD(record, context)
-    if ((record->kind == SVE_RECORD && record->vector_length != now->parts[SVE_PART].size) ||
-        record->kind == MATRIX_RECORD || record->kind == MATRIX_POINTER_RECORD)
-        record->kind = FAULT_RECORD;
+        if ((record->kind == SVE_RECORD && record->vector_length != now->parts[SVE_PART].size) ||
+            record->kind == MATRIX_RECORD || record->kind == MATRIX_POINTER_RECORD)
+            record->kind = FAULT_RECORD;
     __asm__ volatile("mov sp, %0; b fsp_return_from_signal" ::"r"((siginfo_t *)context - 1)
                      : "memory");
     __builtin_unreachable();

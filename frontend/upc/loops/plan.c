@@ -206,8 +206,8 @@ static enum way way_for(struct opening *opening, struct plan *plan)
     if ((plan->flags & FARSPAN_UPC_OPTIONAL) && !is_in_segment(plan, opening->trips))
         return UNSEEN;
     const bool is_guessed = plan->flags & FARSPAN_UPC_GUESSED;
-    const bool may_be_anywhere = slice->block > 0 && (is_guessed || slice->span == 0);
-    if (plan->even_rows >= opening->trips && !may_be_anywhere &&
+    const bool may_leave_its_thread = slice->block > 0 && (is_guessed || slice->span == 0);
+    if (plan->even_rows >= opening->trips && !may_leave_its_thread &&
         (slice->pitch == 0 || slice->pitch == plan->step || opening->trips == 1)) {
         if (slice->start.thread == fsp_rank)
             return OWN;
@@ -232,8 +232,7 @@ static bool choose_ways(struct opening *opening)
 {
     bool misses_one = false;
     opening->maps = opening->copies = false;
-    FOR_EACH_PLAN(plan, opening)
-    {
+    FOR_EACH_PLAN(plan, opening) {
         if (!needs_view(plan))
             continue;
         plan->way = way_for(opening, plan);
@@ -258,10 +257,10 @@ static void limit_copies(struct opening *opening)
 {
     long each = 1, room = opening->is_far ? FAR_COPIES : NEAR_COPIES;
     FOR_EACH_PLAN(plan, opening)
-    if (plan->way == COPIED) {
-        each += labs(copy_of(plan, 1).pitch);
-        room += plan->slice.span * plan->slice.size * (plan->slice.stride ? 1 : 4);
-    }
+        if (plan->way == COPIED) {
+            each += labs(copy_of(plan, 1).pitch);
+            room += plan->slice.span * plan->slice.size * (plan->slice.stride ? 1 : 4);
+        }
     room = FSP_MAX(room, FSP_MIN(BYTES_FOR_WORK * WORK_FOR_A_RUN * (long)fsp_size, LARGEST_COPY));
     opening->trips = FSP_MIN(opening->trips, room / each + 1);
 }
@@ -301,27 +300,24 @@ static bool may_reach(const struct plan *private, const struct plan *copy)
 static bool is_reached_privately(const struct opening *opening, const struct plan *copy)
 {
     FOR_EACH_PLAN(other, opening)
-    if ((other->flags & FARSPAN_UPC_PRIVATE) && other->slice.span == 0 &&
-        ((copy->flags | other->flags) & FARSPAN_UPC_WRITES) && may_reach(other, copy))
-        return true;
+        if ((other->flags & FARSPAN_UPC_PRIVATE) && other->slice.span == 0 &&
+            ((copy->flags | other->flags) & FARSPAN_UPC_WRITES) && may_reach(other, copy))
+            return true;
     return false;
 }
 
 /* The translator has answered for shared windows of unknown extent. */
 static bool has_conflict(struct opening *opening)
 {
-    FOR_EACH_PLAN(plan, opening)
-    {
+    FOR_EACH_PLAN(plan, opening) {
         find_limits(plan, opening->trips);
         if (plan->way == COPIED && is_reached_privately(opening, plan))
             return true;
     }
-    FOR_EACH_PLAN(writer, opening)
-    {
+    FOR_EACH_PLAN(writer, opening) {
         if (!(writer->flags & FARSPAN_UPC_WRITES) || writer->slice.span == 0)
             continue;
-        FOR_EACH_PLAN(other, opening)
-        {
+        FOR_EACH_PLAN(other, opening) {
             const bool must_stay = (other->flags & FARSPAN_UPC_UNCHANGED) &&
                                    !(writer->flags & other->flags & FARSPAN_UPC_PRIVATE &&
                                      writer->shape->object && other->shape->object);
@@ -373,16 +369,15 @@ static struct fsp_held_strip *make_copies(const struct opening *opening)
                           (size_t)opening->strip->window_count * sizeof(struct fsp_slice);
     size_t size = header;
     FOR_EACH_PLAN(plan, opening)
-    if (plan->way == COPIED) {
-        plan->slice = copy_of(plan, opening->trips);
-        size += room_for(plan) + FSP_VIEW_ALIGNMENT;
-    }
+        if (plan->way == COPIED) {
+            plan->slice = copy_of(plan, opening->trips);
+            size += room_for(plan) + FSP_VIEW_ALIGNMENT;
+        }
     struct fsp_held_strip *held = fsp_allocate(size);
     struct fsp_slice_gets gets = {0};
     char *room = (char *)held + header;
     *held = (struct fsp_held_strip){0};
-    FOR_EACH_PLAN(plan, opening)
-    {
+    FOR_EACH_PLAN(plan, opening) {
         struct fsp_slice *copy = &plan->slice;
         if (plan->way != COPIED)
             continue;
@@ -397,8 +392,8 @@ static struct fsp_held_strip *make_copies(const struct opening *opening)
     }
     fsp_slice_finish_gets(&gets);
     FOR_EACH_PLAN(plan, opening)
-    if (plan->way == COPIED && (plan->flags & FARSPAN_UPC_SOMETIMES))
-        keep_original(&plan->slice);
+        if (plan->way == COPIED && (plan->flags & FARSPAN_UPC_SOMETIMES))
+            keep_original(&plan->slice);
     return held;
 }
 
@@ -407,8 +402,7 @@ static bool show_in_place(const struct opening *opening)
 {
     if (opening->maps && !fsp_gate_try_enter(0))
         return false;
-    FOR_EACH_PLAN(plan, opening)
-    {
+    FOR_EACH_PLAN(plan, opening) {
         const struct fsp_remote place = fsp_upc_place_of(plan->slice.start);
         struct farspan_upc_view *view = view_of(opening, plan);
         if (plan->way == UNSEEN)

@@ -30,8 +30,8 @@ FSP_INLINE bool is_even(const struct farspan_upc_shape *shape,
                              (uint64_t)((high - low) * size));
 }
 
-FSP_INLINE bool may_be_anywhere(const struct farspan_upc_shape *shape,
-                                const struct farspan_upc_window *window)
+FSP_INLINE bool is_scattered(const struct farspan_upc_shape *shape,
+                             const struct farspan_upc_window *window)
 {
     return (shape->flags & FARSPAN_UPC_SPREAD) &&
            (window->span == 0 || (shape->flags & FARSPAN_UPC_GUESSED));
@@ -47,7 +47,7 @@ FSP_INLINE bool show(const struct farspan_upc_strip *strip, long index, long tri
     struct fsp_remote place;
     if (shape->flags & (FARSPAN_UPC_UNCHANGED | FARSPAN_UPC_WATCHED | FARSPAN_UPC_WRITE_BACK))
         return !(shape->flags & FARSPAN_UPC_UNCHANGED);
-    if (may_be_anywhere(shape, window)) {
+    if (is_scattered(shape, window)) {
         *view = (struct farspan_upc_view){0};
         if (fsp_guess_repays(window->span, trips, strip->work) ||
             !fsp_window_is_sane(shape, window))
@@ -76,7 +76,7 @@ static long open_within_blocks(struct farspan_upc_strip *strip, long trips)
 {
     bool is_in_gate = false;
     for (long i = 0; i < strip->window_count && fsp_strip_may_map(strip); i++)
-        if (may_be_anywhere(&strip->shapes[i], &strip->windows[i]))
+        if (is_scattered(&strip->shapes[i], &strip->windows[i]))
             strip->may_map = fsp_upc_may_spread(strip->windows[i].base, trips * strip->work);
     for (long i = 0; i < strip->window_count; i++) {
         if (show(strip, i, trips, &is_in_gate))
