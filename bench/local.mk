@@ -18,8 +18,8 @@ bench_idle_SOURCES = bench/idle.c bench/bench.h bench/job.h
 bench_idle_LDADD = libfarspan.la
 bench_idle_LDFLAGS = $(BENCH_LINK_FLAGS)
 
-bench_limits_SOURCES = bench/limits.c bench/limits-shared.h bench/limits-stealing.c \
-	bench/limits-tcp.c bench/bench.h bench/tree-search.h
+bench_limits_SOURCES = bench/bare/bare.h bench/bare/limits.c bench/bare/stealing.c \
+	bench/bare/tcp.c bench/bench.h bench/tree-search.h
 bench_limits_LDADD = $(ISAL_LIBS)
 
 bench_shmem_bench_SOURCES = bench/shmem-bench.c bench/bench.h bench/job.h

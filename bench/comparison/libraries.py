@@ -16,7 +16,8 @@ def compile_program(compiler: str | Path, name: str, output: Path) -> None:
     if name in KERNELS:
         arguments = ["-O3", *sorted(BENCH.glob(f"nas/{name}*.c")), BENCH / "nas/nas.c", "-lm"]
     elif name == "limits":
-        arguments = ["-O2", *sorted(BENCH.glob("limits*.c")), "-pthread", "-lisal"]
+        sources = sorted(BENCH.glob("bare/*.c"))
+        arguments = ["-O2", f"-I{BENCH.parent}", *sources, "-pthread", "-lisal"]
     else:
         arguments = ["-O2", BENCH / f"{name}.c"]
     run([compiler, "-D_GNU_SOURCE", *map(str, arguments), "-o", output])

@@ -1,5 +1,5 @@
 /* The limits of TCP on loopback. Sockets are polled without sleeping, except to time a wake-up. */
-#include "limits-shared.h"
+#include "bench/bare/bare.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

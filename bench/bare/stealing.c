@@ -1,7 +1,7 @@
 /* The search of `work-stealing` on two processes, with no more between them than it needs: one
  * message for each remote operation, and an answer for each that fetches. The second process is a
  * fork, so an address means the same to both. */
-#include "limits-shared.h"
+#include "bench/bare/bare.h"
 
 #define POLL_INTERVAL 6e-6 /* half or twice this is slower */
 
@@ -13,7 +13,7 @@ static void shmem_long_atomic_add(long *word, long value, int pe);
 static void shmem_getmem(void *to, void *from, size_t length, int pe);
 static void shmem_barrier_all(void);
 
-#include "tree-search.h"
+#include "bench/tree-search.h"
 
 struct message {
     enum {

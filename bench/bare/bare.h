@@ -1,7 +1,7 @@
 /* What the files of `limits` share. */
 #pragma once
 
-#include "bench.h"
+#include "bench/bench.h"
 
 #include <sys/types.h>
 

@@ -1,7 +1,7 @@
 /* What this machine can do with no runtime in the way. Usage: limits [TEST...]
  *
  * A figure is the best of BENCH_REPS runs of about BENCH_SECS seconds. */
-#include "limits-shared.h"
+#include "bench/bare/bare.h"
 
 #include <sched.h>
 #include <signal.h>
