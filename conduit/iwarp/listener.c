@@ -11,7 +11,7 @@
 
 enum {
     MOST_STRANGERS = 64,
-    ACCEPTS_PER_SERVE = 32,
+    STRANGERS_PER_SERVE = 32,
 };
 
 #define STRANGER_PATIENCE (10 * FSP_SECOND)
@@ -147,7 +147,8 @@ static bool came_by_our_address(const struct fsp_iwarp *iwarp, int fd)
     return false;
 }
 
-static void admit(struct fsp_iwarp *iwarp, int fd, const struct fsp_ip *remote)
+/* Returns whether the caller has proved at once to be a rank. */
+static bool admit(struct fsp_iwarp *iwarp, int fd, const struct fsp_ip *remote)
 {
     const int64_t timeout = fsp_settings.peer_timeout;
     const int64_t patience = timeout > 0 ? FSP_MIN(timeout, STRANGER_PATIENCE) : STRANGER_PATIENCE;
@@ -157,6 +158,7 @@ static void admit(struct fsp_iwarp *iwarp, int fd, const struct fsp_ip *remote)
     fsp_stranger_serve(iwarp, stranger);
     if (iwarp->stranger_count > MOST_STRANGERS)
         fsp_strangers_drop_oldest(iwarp);
+    return stranger->phase == FSP_CONNECTION_OPEN;
 }
 
 /* The caller may be a stranger, so this is not fatal; a rank that waits in vain ends the job. */
@@ -169,9 +171,10 @@ static void rest(struct fsp_iwarp *iwarp)
     fsp_iwarp_ring_by(iwarp, fsp_after(LISTENER_REST));
 }
 
+/* The next turn comes only after every busy connection has had one, so no rank is left for it. */
 void fsp_listener_serve(struct fsp_iwarp *iwarp)
 {
-    for (int count = 0; count < ACCEPTS_PER_SERVE; count++) {
+    for (int count = 0, ranks = 0; count - ranks < STRANGERS_PER_SERVE; count++) {
         union fsp_socket_address address;
         const int fd = accept4(iwarp->listener, &address.any, &(socklen_t){sizeof address},
                                SOCK_NONBLOCK | SOCK_CLOEXEC);
@@ -184,7 +187,7 @@ void fsp_listener_serve(struct fsp_iwarp *iwarp)
         }
         const struct fsp_ip remote = fsp_ip_of(&address.any);
         if (came_by_our_address(iwarp, fd))
-            admit(iwarp, fd, &remote);
+            ranks += admit(iwarp, fd, &remote);
         else
             close(fd);
     }

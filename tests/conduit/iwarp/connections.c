@@ -2,11 +2,13 @@
  * that knows the secret and misbehaves. */
 #include <criterion/criterion.h>
 #include <errno.h>
+#include <linux/sockios.h>
 #include <malloc.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -30,6 +32,8 @@ static struct node {
     char loss[FSP_REASON_SIZE];
 } nodes[2];
 
+static uint32_t job_size = 3;
+
 static struct node *node_of(const struct fsp_conduit *conduit)
 {
     return &nodes[conduit == nodes[1].conduit];
@@ -51,7 +55,7 @@ static void lost(struct fsp_conduit *conduit, uint32_t rank, enum fsp_loss loss,
 static struct fsp_conduit_host host_of(uint32_t rank, uint8_t epoch)
 {
     return (struct fsp_conduit_host){.rank = rank,
-                                     .size = 3,
+                                     .size = job_size,
                                      .one_host = true,
                                      .secret = {epoch},
                                      .deliver = deliver,
@@ -357,6 +361,23 @@ Test(connections, a_crowd_of_idle_connections_is_bounded_and_keeps_no_rank_out)
     for (size_t i = 0; i < FSP_COUNT_OF(fds); i++)
         kept += !is_readable(fds[i]);
     cr_assert_leq(kept, 64);
+}
+
+/* The listener's next turn comes only after every busy connection has had one. */
+Test(connections, all_ranks_that_wait_are_answered_in_one_turn)
+{
+    int fds[200];
+    job_size = FSP_COUNT_OF(fds) + 1;
+    open_node(0);
+    for (uint32_t i = 0; i < FSP_COUNT_OF(fds); i++) {
+        say(fds[i] = call_node(), request_from(i + 1, 0, 1, false));
+        for (int unacknowledged = 1; unacknowledged > 0;)
+            cr_assert_eq(ioctl(fds[i], SIOCOUTQ, &unacknowledged), 0);
+    }
+    serve();
+    const struct fsp_iwarp *iwarp = FSP_CONTAINER_OF(nodes[0].conduit, struct fsp_iwarp, conduit);
+    cr_assert_eq(iwarp->connection_count, FSP_COUNT_OF(fds));
+    cr_assert_eq(iwarp->stranger_count, 0);
 }
 
 static struct rlimit use_up_descriptors(void)
