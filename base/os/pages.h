@@ -3,7 +3,16 @@
 
 #include <stdint.h>
 
+#include "base/compiler.h"
 #include "base/status.h"
+
+/* Makes a page the process's own, by a write that changes nothing and loses no other thread's. The
+ * zero is volatile because clang turns the addition of a known one into a load. */
+__attribute__((no_sanitize("address", "thread"))) FSP_INLINE void fsp_own_page(void *page)
+{
+    const volatile char zero = 0;
+    __atomic_fetch_add((char *)page, zero, __ATOMIC_RELAXED);
+}
 
 /* Gets each run of pages, which may be empty, until it fails. */
 typedef enum fsp_status fsp_run_visitor(const void *context, uint64_t start, uint64_t end);

@@ -2,12 +2,12 @@
 #include "image/capture/area.h"
 
 #include <errno.h>
-#include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "base/arch/processor.h"
+#include "base/os/pages.h"
 #include "image/format/writer.h"
 
 #define GRAIN (2 * FSP_MIB)
@@ -49,12 +49,11 @@ void fsp_area_release(enum fsp_area area)
 /* A page that the kernel takes turns to zeros, so it is enough to count those that are not. */
 static uint64_t count_filled(const struct fsp_image_range *range, bool claims)
 {
-    static volatile char nothing; /* which the compiler cannot turn into a load */
     uint64_t count = 0;
     for (char *page = range->base; page != (char *)range->base + range->size;
          page += FSP_IMAGE_PAGE) {
         if (claims && !fsp_page_is_zeros(page))
-            atomic_fetch_or((_Atomic char *)page, nothing); /* only a write takes it back */
+            fsp_own_page(page); /* takes it back */
         count += !fsp_page_is_zeros(page);
     }
     return count;

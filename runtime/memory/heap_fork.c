@@ -24,6 +24,7 @@
 #include "base/clock.h"
 #include "base/ipc/memfd.h"
 #include "base/log.h"
+#include "base/os/pages.h"
 #include "base/os/pid.h"
 #include "base/sync.h"
 #include "runtime/memory/snapshot.h"
@@ -152,7 +153,7 @@ __attribute__((no_sanitize("address", "thread"))) static int copy_views(void *un
     for (const struct iovec *view = copier->views; view < copier->views + copier->view_count;
          view++)
         for (size_t page = 0; page < view->iov_len; page += fsp_page_size())
-            __atomic_fetch_add((volatile char *)view->iov_base + page, 0, __ATOMIC_RELAXED);
+            fsp_own_page((char *)view->iov_base + page);
     return 0;
 }
 
