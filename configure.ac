@@ -73,7 +73,7 @@ AC_COMPILE_IFELSE([AC_LANG_SOURCE([[#if __GNUC__ < 11 && !defined __clang__
                   [AC_SUBST([FALSE_WARNINGS],
                             ["-Wno-conversion -Wno-sign-conversion -Wno-missing-field-initializers"])])
 
-dnl Valgrind 3.19 gives up on a program whose library has clang's DWARF 5.
+dnl Valgrind 3.19 gives up on a program or library that has clang's DWARF 5.
 AS_IF([$CC -fdebug-default-version=4 -E - </dev/null >/dev/null 2>&1],
       [AC_SUBST([DEBUG_FORMAT], [-fdebug-default-version=4])])
 

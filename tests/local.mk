@@ -1,6 +1,7 @@
 # The folders here mirror the source. Each is an area, with a Criterion runner (run), a runner for
 # what needs root or much time (lab) or both, and in programs/ what these run as jobs.
-TEST_CFLAGS = -std=gnu11 -pthread -Wall -Wextra $(FALSE_WARNINGS) $(WERROR) $(SANITIZE) $(CRITERION_CFLAGS) \
+TEST_CFLAGS = -std=gnu11 -pthread $(DEBUG_FORMAT) -Wall -Wextra $(FALSE_WARNINGS) $(WERROR) \
+	$(SANITIZE) $(CRITERION_CFLAGS) \
 	-DBUILD_DIR='"$(abs_builddir)"' -DSOURCE_DIR='"$(abs_srcdir)"' \
 	-DSANITIZER_FLAGS='"$(SANITIZE)"'
 RUNNER_LIBS = tests/support/arena.o tests/libsupport.la libfsp.la $(CRITERION_LIBS)
