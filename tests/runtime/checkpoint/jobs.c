@@ -82,13 +82,14 @@ struct command *finish_job(struct command *job)
     return job;
 }
 
+/* The undisturbed run is on shm, since an emulated adapter would take minutes for it. */
 void finish_storm(struct command *job, int ranks)
 {
     const char *result = strstr(finish_job(job)->out, "rounds ");
     cr_assert(result);
     const struct command *undisturbed = assert_success(
-        run("mkdir -p plain && cd plain && rm -f journal && oshrun -np %d " JOB " storm %d && "
-            "cmp journal ../journal",
+        run("mkdir -p plain && cd plain && rm -f journal && oshrun -np %d --transport shm " JOB
+            " storm %d && cmp journal ../journal",
             ranks, atoi(result + strlen("rounds "))));
     cr_assert_str_eq(result, strstr(undisturbed->out, "rounds "));
 }
