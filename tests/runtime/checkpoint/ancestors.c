@@ -55,7 +55,7 @@ static void install_as_old(const char *commit)
             run("rm -r source && mkdir -p '" BUILDS "' && mv built '" BUILDS "/%s'", commit));
     }
     /* The job's folder has moved since the first format. */
-    assert_success(run("cp -a '" BUILDS "/%s' old && " GIT "archive %s tests | tar -xC old && "
+    assert_success(run("cp -a '" BUILDS "/%s' old && " GIT "archive %s base tests | tar -xC old && "
                        "old/bin/oshcc -D_GNU_SOURCE -Iold -o old/job "
                        "$(dirname $(find old/tests -path '*/checkpoint/*/storm.c'))/*.c",
                        commit, commit));
