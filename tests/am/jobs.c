@@ -2,7 +2,6 @@
 #include "tests/support/command.h"
 
 #include <criterion/criterion.h>
-#include <stdlib.h>
 
 /* The launcher knows no transport "awkward", so the setting goes around it. */
 static struct command *job(int ranks, const char *transport, const char *scenario)
@@ -55,13 +54,6 @@ ON(iwarp, 2, signals_by_flags_soon_ask_for_no_acknowledgement)
 ON(iwarp, 2, an_answer_is_not_packed)
 ON(shm, 2, a_barrier_on_one_host_raises_flags)
 ON(shm, 3, traffic_survives_changes_of_transport)
-
-Test(am, a_thousand_readers_take_little_memory)
-{
-    if (!getenv("FSP_TEST_FULL"))
-        cr_skip_test("it starts 1,001 ranks, so it needs FSP_TEST_FULL");
-    assert_success(job(1001, "iwarp", "a_crowd_of_readers_takes_little_memory"));
-}
 
 static void require_huge_pages(void)
 {

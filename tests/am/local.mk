@@ -4,6 +4,11 @@ tests_am_run_SOURCES = tests/am/attendance.c tests/am/copy.c tests/am/jobs.c
 tests_am_run_CFLAGS = $(TEST_CFLAGS)
 tests_am_run_LDADD = $(RUNNER_LIBS)
 
+TESTS += tests/am/lab
+check_PROGRAMS += tests/am/lab
+tests_am_lab_CFLAGS = $(TEST_CFLAGS)
+tests_am_lab_LDADD = $(RUNNER_LIBS)
+
 tests_am_programs_job_SOURCES = \
 	tests/am/programs/awkward.c \
 	tests/am/programs/crowd.c \
