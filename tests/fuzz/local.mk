@@ -10,7 +10,7 @@ tests/fuzz/%.fuzz: tests/fuzz/%.c libfsp.la
 		$(libfsp_la_LIBADD)
 
 TESTS += tests/fuzz/lab
-EXTRA_DIST += tests/fuzz
+EXTRA_DIST += tests/fuzz/lab $(wildcard $(srcdir)/tests/fuzz/*.[ch] $(srcdir)/tests/fuzz/*.seeds)
 CLEANFILES += tests/fuzz/*.fuzz
 
 tests/fuzz/mpa.fuzz: conduit/iwarp/mpa.c conduit/common/greeting.c base/host/host_name.c

@@ -9,7 +9,7 @@ tests_undo_run_SOURCES = \
 	tests/undo/trials.c tests/undo/trials.h
 tests_undo_run_CFLAGS = $(TEST_CFLAGS)
 tests_undo_run_LDADD = $(RUNNER_LIBS)
-EXTRA_DIST += tests/undo/programs
+EXTRA_DIST += $(wildcard $(srcdir)/tests/undo/programs/*.*)
 
 tests_undo_programs_job_job_SOURCES = \
 	tests/undo/programs/job/children.c \
