@@ -163,6 +163,7 @@ Test(habits, c23_is_read)
 /* clang has had them for longer than gcc. */
 Test(habits, bit_precise_integers_keep_their_widths)
 {
+    skip_if_sanitized("a second compiler's runtime");
     write_file("bits.upc",
                "#include \"check.h\"\n"
                "typedef unsigned _BitInt(5) small; struct pair { char c; _BitInt(100) wide; };\n"
