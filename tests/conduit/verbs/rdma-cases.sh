@@ -56,6 +56,18 @@ memory() {
 
 footprint() { "$BUILD/tests/conduit/verbs/programs/footprint"; }
 
+# backlog LENGTH: until the end of the case.
+backlog() {
+    trap 'echo 1024 >/proc/sys/net/rdma_ucm/max_backlog' EXIT
+    echo "$1" >/proc/sys/net/rdma_ucm/max_backlog
+}
+
+# Soft-iWARP is refused for a job whose ranks the backlog cannot hold.
+footprint_on_siw() {
+    backlog 16384
+    footprint
+}
+
 choosing_a_port() {
     says '^  rc +usable' farspan info
     if ((LAB_RANK == 0)); then
@@ -238,15 +250,13 @@ lab_case choosing_a_port choosing_a_port
 full_case low_memory_limit on_one_each low_memory_limit
 lab_case nothing_is_left on_one_each nothing_is_left
 lab_case footprint on_one_each footprint
-full_case footprint_on_siw on siw footprint
+full_case footprint_on_siw on siw footprint_on_siw
 full_case a_cut_wire_ends_the_job_on_rc on rc a_cut_wire_ends_the_job
 full_case a_cut_wire_ends_the_job_on_ud on ud a_cut_wire_ends_the_job
 full_case a_lost_arp_request_is_survived_on_ud on ud a_lost_arp_request_is_survived
 full_case an_idle_peer_outlives_stuck_ones on_one_each "$BUILD/tests/conduit/verbs/programs/stuck"
 lab_case hardly_a_byte_is_copied_on_ud on ud hardly_a_byte_is_copied
 lab_case live_checkpoints on_one_each live_checkpoints 1
-full_case many_live_checkpoints on_one_each live_checkpoints 10
-full_case kills_at_every_stage on_one_each checkpoint_tests 'faults/sigkill_at_every_stage_of_rank_0*'
 lab_case short_travels short_travels
 full_case long_travels on_one_each long_travels
 for wire in "${WIRES[@]}"; do
@@ -277,3 +287,6 @@ full_case nas_within_on_rc_and_ud on_one_each nas within 2 is cg ep
 full_case conform_within_on_siw on siw conform_within
 full_case tour_within_on_siw on siw tour within 3
 full_case nas_within_on_siw on siw nas within 2 is cg
+# The longest come last, so that a failure of the others shows early.
+full_case many_live_checkpoints on_one_each live_checkpoints 10
+full_case kills_at_every_stage on_one_each checkpoint_tests 'faults/sigkill_at_every_stage_of_rank_0*'

@@ -98,8 +98,7 @@ a_named_transport_does_not_give_way() {
 }
 
 a_short_backlog() {
-    trap 'echo 1024 >/proc/sys/net/rdma_ucm/max_backlog' EXIT
-    echo 1 >/proc/sys/net/rdma_ucm/max_backlog
+    backlog 1
     meet lowered
     logged across 8 "$@" "$JOB" all_reach_all
 }
