@@ -1,6 +1,7 @@
 /* Runs the scenarios of correct programs. */
 #include <criterion/criterion.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tests/support/command.h"
 
@@ -42,9 +43,12 @@ TransportTest(collectives, work_on_256_ranks)
 {
     if (*SANITIZER_FLAGS && !getenv("FSP_TEST_FULL"))
         cr_skip_test("under a sanitizer this takes minutes, so it needs FSP_TEST_FULL");
-    const char *scenarios = getenv("FSP_TEST_FULL") ? COLLECTIVES TEAMS LOCKS HEAP
-                                "everyone_talks_to_everyone"
-                                                    : "active_sets strided_splits";
+    const char *scenarios = "active_sets strided_splits";
+    /* ThreadSanitizer leaves too few addresses for 256 heaps of the usual size, and is slow. */
+    if (strstr(SANITIZER_FLAGS, "thread"))
+        setenv("FARSPAN_HEAP_SIZE", "1G", 1);
+    else if (getenv("FSP_TEST_FULL"))
+        scenarios = COLLECTIVES TEAMS LOCKS HEAP "everyone_talks_to_everyone";
     assert_success(
         run("ulimit -n 1024; oshrun -np 256 --transport %s " SHMEM_JOB "%s", transport, scenarios));
 }
