@@ -94,6 +94,11 @@ bool fsp_rc_note_terms(struct fsp_rc *rc, struct fsp_rc_connection *connection,
      * the connection (check_ack in Linux's rxe_comp.c). An answer of one packet has no such gap. */
     connection->longest_read =
         fsp_adapter_is_soft_roce(&rc->device.adapter) ? connection->mtu : UINT32_MAX;
+
+    /* While one Read too many waits for its turn, Soft-iWARP answers none of the peer's, so two
+     * ranks could wait for each other (orq_fence in Linux's siw_qp.c). */
+    connection->read_limit =
+        fsp_adapter_is_soft_iwarp(&rc->device.adapter) ? FSP_CONNECTION_READS : UINT32_MAX;
     return true;
 }
 

@@ -40,6 +40,11 @@ FSP_INLINE bool has_room(const struct fsp_rc_connection *connection, uint32_t re
            fsp_rc_ledger_room(&connection->ledger) >= requests;
 }
 
+static bool may_post(const struct fsp_rc_connection *connection, enum fsp_rc_kind kind)
+{
+    return kind != FSP_RC_READ || connection->read_count < connection->read_limit;
+}
+
 /* A connection leaves as many as it holds, so peers that have stalled cannot take them all. */
 static bool has_buffers(const struct fsp_rc *rc, const struct fsp_rc_connection *connection,
                         uint32_t count)
@@ -102,6 +107,7 @@ FSP_INLINE void post(struct fsp_rc *rc, struct fsp_rc_connection *connection,
     const bool is_signalled = !is_inline || number - ledger->signalled >= SIGNAL_INTERVAL - 1;
     if (is_signalled)
         ledger->signalled = number + 1;
+    connection->read_count += kind == FSP_RC_READ;
     request->length = (uint32_t)length;
     request->kind = (uint8_t)kind;
     request->is_inline = is_inline;
@@ -169,7 +175,7 @@ bool fsp_rc_store(struct fsp_conduit *conduit, uint32_t rank, uint64_t address, 
 
 void fsp_rc_ping(struct fsp_rc *rc, struct fsp_rc_connection *connection)
 {
-    if (!has_room(connection, 1))
+    if (!has_room(connection, 1) || !may_post(connection, FSP_RC_READ))
         return;
     struct fsp_rc_request *request = next_request(connection);
     request->address = connection->ping_address;
@@ -208,7 +214,7 @@ static void post_pieces(struct fsp_rc *rc, struct fsp_rc_connection *connection)
     struct fsp_rc_move *move = &connection->move;
     const bool in_place = move->pin.length > 0;
     while (move->left > 0 && connection->may_send && fsp_rc_ledger_room(&connection->ledger) > 0 &&
-           (in_place || rc->spare_count > 0)) {
+           may_post(connection, move->kind) && (in_place || rc->spare_count > 0)) {
         const size_t offset = move->transfer.length - move->left;
         struct fsp_rc_request *request = next_request(connection);
         struct fsp_rc_memory *memory = &request->memory;
@@ -258,7 +264,7 @@ static enum fsp_status start(struct fsp_rc *rc, const struct fsp_transfer *trans
     const size_t chunks = length / FSP_CHUNK_SIZE + 2;
     if (length == 0 || length > rc->device.adapter.port.max_msg_sz)
         return FSP_UNSUPPORTED;
-    if (!has_room(connection, 1))
+    if (!has_room(connection, 1) || !may_post(connection, kind))
         return FSP_AGAIN;
 
     /* Not all of it: an older library's ends sooner. */
@@ -346,6 +352,7 @@ static void release(struct fsp_rc *rc, struct fsp_rc_connection *connection,
                     struct fsp_rc_request *request)
 {
     struct fsp_rc_memory *memory = &request->memory;
+    connection->read_count -= request->kind == FSP_RC_READ;
     if (memory->copy_to)
         memcpy(memory->copy_to, memory->buffer, request->length);
     if (memory->buffer) {

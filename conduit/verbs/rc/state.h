@@ -48,7 +48,8 @@ struct fsp_rc_connection {
     struct rdma_cm_id *id;
     uint32_t inline_limit;
     uint32_t longest_read;
-    uint32_t buffer_count; /* taken from the pool */
+    uint32_t read_count, read_limit; /* in the ledger, and not complete */
+    uint32_t buffer_count;           /* taken from the pool */
     struct fsp_rc_move move;
 
     struct fsp_rc_receipt receipt;

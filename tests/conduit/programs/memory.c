@@ -249,6 +249,23 @@ SCENARIO(many_transfers_and_packets_mix)
     free(local);
 }
 
+SCENARIO(bursts_of_gets_may_cross)
+{
+    enum {
+        PIECE = 8,
+        COUNT = 100
+    };
+    if (!prepare_transfers())
+        return;
+    char local[COUNT * PIECE];
+    fill(segment(FSP_SEGMENT_HEAP)->base, sizeof local, RANK);
+    barrier();
+    for (size_t at = 0; at < sizeof local; at += PIECE)
+        start(OPS->get, FSP_SEGMENT_HEAP, at, local + at, PIECE);
+    AWAIT(outstanding == 0);
+    CHECK(is_filled(local, sizeof local, next_rank()));
+}
+
 /* Whatever cuts the stream into pieces will cut some of these in their padding. */
 SCENARIO(a_burst_of_short_odd_puts_lands)
 {

@@ -25,6 +25,13 @@ conform_across() {
     "$BUILD/tests/conduit/programs/conform" "$FARSPAN_TRANSPORT" --light --rank "$LAB_RANK" --meet . "$@"
 }
 
+# Each rank has many Reads under way before the first of the other's reaches it.
+gets_cross_on_a_slow_wire() {
+    trap 'tc qdisc del dev eth1 root' EXIT
+    tc qdisc add dev eth1 root netem limit 10000 delay 200ms
+    conform_across bursts_of_gets_may_cross
+}
+
 conform_within() { "$BUILD/tests/conduit/programs/conform" "$FARSPAN_TRANSPORT" --light; }
 within() { oshrun -np "$@"; }
 
@@ -268,6 +275,7 @@ for wire in "${WIRES[@]}"; do
     full_case "collectives_across_on_$wire" on "$wire" collectives across 4
 done
 lab_case lossy_gets_on_rc on rc lossy across 2 "$JOB" long_gets_follow_short_puts
+lab_case gets_cross_on_siw on siw gets_cross_on_a_slow_wire
 full_case conform_across_on_siw on siw conform_across
 for wire in rc ud; do
     lab_case "conform_across_on_$wire" on "$wire" conform_across
