@@ -20,6 +20,7 @@ check_LTLIBRARIES = tests/libsupport.la
 tests_libsupport_la_SOURCES = tests/support/command.c tests/support/command.h \
 	tests/support/leftovers.c tests/support/leftovers.h \
 	tests/support/port.c tests/support/port.h \
+	tests/support/repeat.h \
 	tests/support/scenario.h \
 	tests/support/script.c tests/support/script.h
 tests_libsupport_la_CFLAGS = $(TEST_CFLAGS)

@@ -54,8 +54,8 @@ survives_breaks() {
     (($(seen queue_pairs) > 2))
 }
 
-# The wire is cut at random moments, each time for longer than the adapters keep trying. A
-# short program says when it has begun, and is then kept going through two outages.
+# The wire is cut at random moments, each time for longer than the adapters keep trying. The
+# program says when it has begun, and is then kept going through two outages.
 outages() {
     local since_it_began=0
     : >"more"

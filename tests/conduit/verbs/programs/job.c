@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tests/support/repeat.h"
 #include "tests/support/scenario.h"
 
 #define ME shmem_my_pe()
@@ -292,14 +293,9 @@ static void pass_flags(void)
 /* It goes on for as long as the lab leaves the file `more`. */
 SCENARIO(no_put_is_doubled)
 {
-    static int goes_on;
-    do {
+    do
         pass_flags();
-        if (ME == 0)
-            mknod("begun", S_IFREG | 0600, 0);
-        goes_on = ME == 0 && access("more", F_OK) == 0;
-        shmem_int_max_reduce(SHMEM_TEAM_WORLD, &goes_on, &goes_on, 1);
-    } while (goes_on);
+    while (is_asked_for_more());
 }
 
 static bool is_stopped(pid_t pid)

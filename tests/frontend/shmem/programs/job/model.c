@@ -4,6 +4,7 @@
  * No result depends on timing. In a round, one bank is only read. The other has a slot for each
  * writer, which fences between its writes. Counters take only operations that commute. */
 #include "job.h"
+#include "tests/support/repeat.h"
 
 enum {
     MOST_PES = 9,
@@ -183,7 +184,7 @@ SCENARIO(random_programs_match_the_model)
     shmem_ctx_t own;
     CHECK(shmem_team_split_strided(SHMEM_TEAM_WORLD, PES - 1, -1, PES, NULL, 0, &backwards) == 0);
     CHECK(shmem_team_create_ctx(backwards, 0, &own) == 0);
-    for (int round = 0; round < ROUNDS; round++) {
+    for (int round = 0; round < ROUNDS || is_asked_for_more(); round++) {
         written = round % 2;
         ctx = draw(2) ? own : SHMEM_CTX_DEFAULT;
         for (int actor = 0; actor < PES; actor++)
