@@ -96,10 +96,6 @@ struct fsp_connection *fsp_connection_create(struct fsp_iwarp *iwarp, int fd,
     fsp_mark_as_conduits(fd);
     connection->offer = fsp_allocate_zeroed(1, sizeof *connection->offer);
     iwarp->connection_count++;
-    if (phase == FSP_CONNECTION_STRANGER) {
-        TAILQ_INSERT_TAIL(&iwarp->strangers, connection, entry);
-        iwarp->stranger_count++;
-    }
     return connection;
 }
 
@@ -138,17 +134,11 @@ static void leave_phase(struct fsp_iwarp *iwarp, struct fsp_connection *connecti
     connection->offer = NULL;
 }
 
-static bool is_from_adapter(const struct fsp_mpa_offer *offer)
-{
-    const struct fsp_iwarp_greeting *greeting = offer->private_data;
-    return offer->private_length < sizeof *greeting || !greeting->takes_long_frames;
-}
-
 static struct fsp_mpa_terms settle_terms(int fd, const struct fsp_mpa_offer *ours,
                                          const struct fsp_mpa_offer *theirs)
 {
     struct fsp_mpa_terms terms = fsp_mpa_settle(ours, theirs);
-    if (!is_from_adapter(theirs)) {
+    if (!fsp_iwarp_is_from_adapter(theirs)) {
         terms.reads_in = terms.reads_out = READS_BETWEEN_STACKS;
         return terms;
     }
@@ -196,7 +186,7 @@ void fsp_connection_open(struct fsp_iwarp *iwarp, struct fsp_connection *connect
 {
     const int64_t timeout = fsp_settings.peer_timeout;
     const struct fsp_mpa_terms terms = settle_terms(connection->fd, ours, theirs);
-    const bool knocks = terms.speaks_first && is_from_adapter(theirs);
+    const bool knocks = terms.speaks_first && fsp_iwarp_is_from_adapter(theirs);
     leave_phase(iwarp, connection);
     connection->phase = FSP_CONNECTION_OPEN;
     tune(connection);

@@ -9,7 +9,7 @@
 enum fsp_connection_phase {
     FSP_CONNECTION_DIALLING,   /* TCP is connecting */
     FSP_CONNECTION_REQUESTING, /* our MPA request awaits its reply */
-    FSP_CONNECTION_STRANGER,   /* accepted, and yet to prove the secret */
+    FSP_CONNECTION_STRANGER,   /* accepted and yet to prove the secret, or given up */
     FSP_CONNECTION_OPEN,
     FSP_CONNECTION_CLOSED, /* freed once no event can name it */
 };
@@ -91,6 +91,12 @@ struct fsp_iwarp_greeting {
     struct fsp_greeting common;
     uint8_t takes_long_frames; /* longer than a TCP segment, which costs software nothing */
 };
+
+static inline bool fsp_iwarp_is_from_adapter(const struct fsp_mpa_offer *offer)
+{
+    const struct fsp_iwarp_greeting *greeting = offer->private_data;
+    return offer->private_length < sizeof *greeting || !greeting->takes_long_frames;
+}
 
 /* connection.c */
 

@@ -84,6 +84,30 @@ enum fsp_status fsp_listener_open(struct fsp_iwarp *iwarp)
     return FSP_OK;
 }
 
+static void add_stranger(struct fsp_iwarp *iwarp, struct fsp_connection *connection)
+{
+    const int64_t timeout = fsp_settings.peer_timeout;
+    const int64_t patience = timeout > 0 ? FSP_MIN(timeout, STRANGER_PATIENCE) : STRANGER_PATIENCE;
+    connection->phase = FSP_CONNECTION_STRANGER;
+    connection->peer = NULL;
+    connection->deadline = fsp_iwarp_ring_by(iwarp, fsp_after(patience));
+    TAILQ_INSERT_TAIL(&iwarp->strangers, connection, entry);
+    iwarp->stranger_count++;
+}
+
+/* If a caller hangs up before Linux's siw has accepted it, that driver frees its listener, and the
+ * kernel later faults. As a stranger, the dial ends once the adapter has answered. */
+static void give_up_dial(struct fsp_iwarp *iwarp, struct fsp_connection *dial,
+                         const struct fsp_mpa_offer *winner)
+{
+    if (fsp_iwarp_is_from_adapter(winner)) {
+        add_stranger(iwarp, dial);
+        fsp_connection_watch(iwarp, dial, EPOLLIN);
+    } else {
+        fsp_connection_close(iwarp, dial);
+    }
+}
+
 static void answer(struct fsp_iwarp *iwarp, struct fsp_connection *connection,
                    const struct fsp_mpa_offer *request)
 {
@@ -107,7 +131,7 @@ static void answer(struct fsp_iwarp *iwarp, struct fsp_connection *connection,
         return;
     }
     if (peer->connection)
-        fsp_connection_close(iwarp, peer->connection);
+        give_up_dial(iwarp, peer->connection, request);
     peer->host = name;
     peer->connection = connection;
     connection->peer = peer;
@@ -150,11 +174,9 @@ static bool came_by_our_address(const struct fsp_iwarp *iwarp, int fd)
 /* Returns whether the caller has proved at once to be a rank. */
 static bool admit(struct fsp_iwarp *iwarp, int fd, const struct fsp_ip *remote)
 {
-    const int64_t timeout = fsp_settings.peer_timeout;
-    const int64_t patience = timeout > 0 ? FSP_MIN(timeout, STRANGER_PATIENCE) : STRANGER_PATIENCE;
     struct fsp_connection *stranger =
         fsp_connection_create(iwarp, fd, FSP_CONNECTION_STRANGER, remote);
-    stranger->deadline = fsp_iwarp_ring_by(iwarp, fsp_after(patience));
+    add_stranger(iwarp, stranger);
     fsp_stranger_serve(iwarp, stranger);
     if (iwarp->stranger_count > MOST_STRANGERS)
         fsp_strangers_drop_oldest(iwarp);

@@ -126,14 +126,20 @@ static void assert_ranks_can_talk(void)
     cr_assert(nodes[0].packets == 1 && !*nodes[0].loss && !*nodes[1].loss);
 }
 
-static int call_node(void)
+static int call_rank(uint32_t rank)
 {
     const struct fsp_ip loopback = fsp_ip_loopback();
-    const union fsp_socket_address address = fsp_ip_with_port(&loopback, nodes[0].listens_at.port);
+    const union fsp_socket_address address =
+        fsp_ip_with_port(&loopback, nodes[rank].listens_at.port);
     const int fd = socket(AF_INET, SOCK_STREAM, 0);
     if (fd < 0 || connect(fd, &address.any, sizeof address.v4) != 0)
         cr_assert_fail("cannot connect: %s", strerror(errno));
     return fd;
+}
+
+static int call_node(void)
+{
+    return call_rank(0);
 }
 
 static bool is_readable(int fd)
@@ -448,9 +454,9 @@ static struct bytes hear(int fd)
     return heard;
 }
 
-Test(connections, an_adapter_that_says_nothing_is_knocked_at)
+/* Opens rank 1, lets it dial this rank, and hears its request. */
+static int be_dialled_as(uint32_t rank)
 {
-    fsp_settings.peer_timeout = 0;
     open_node(1);
     struct fsp_ip_list list = nodes[1].listens_at;
     union fsp_socket_address here = fsp_ip_with_port(list.ips, list.port = reserve_port());
@@ -459,10 +465,17 @@ Test(connections, an_adapter_that_says_nothing_is_knocked_at)
     cr_assert(bind(listener, &here.any, sizeof here.v4) == 0 && listen(listener, 1) == 0);
     struct fsp_address address;
     fsp_ip_list_encode(&list, &address);
-    cr_assert(fsp_iwarp_ops.reaches(nodes[1].conduit, 2, &address) && try_packet(1, 2));
+    cr_assert(fsp_iwarp_ops.reaches(nodes[1].conduit, rank, &address) && try_packet(1, rank));
     SERVE_UNTIL(is_readable(listener));
     const int fd = accept(listener, NULL, NULL);
     hear(fd);
+    return fd;
+}
+
+Test(connections, an_adapter_that_says_nothing_is_knocked_at)
+{
+    fsp_settings.peer_timeout = 0;
+    const int fd = be_dialled_as(2);
     struct bytes reply = request_from(2, 1, 1, false);
     memcpy(reply.data, "MPA ID Rep", 10);
     say(fd, reply);
@@ -471,6 +484,23 @@ Test(connections, an_adapter_that_says_nothing_is_knocked_at)
     cr_assert_arr_eq(hear(fd).data, knock.data, knock.length);
     const struct bytes again = hear(fd);
     cr_assert_arr_eq(again.data, knock.data, knock.length);
+    cr_assert_str_empty(nodes[1].loss);
+}
+
+Test(connections, a_dial_that_crosses_an_adapters_waits_for_its_answer)
+{
+    const int loser = be_dialled_as(0), winner = call_rank(1);
+    say(winner, request_from(0, 1, 1, false));
+    cr_assert_not(hear(winner).data[16] & MPA_REJECT);
+    cr_assert_not(is_readable(loser), "it has hung up");
+
+    struct bytes refusal = request_from(0, 1, 1, false);
+    memcpy(refusal.data, "MPA ID Rep", 10);
+    refusal.data[16] |= MPA_REJECT;
+    say(loser, refusal);
+    cr_assert_eq(hear_out(loser).length, 0);
+    say(winner, frame_of(hex(SEND_NUMBER "ff", 1), false));
+    SERVE_UNTIL(nodes[1].packets == 1);
     cr_assert_str_empty(nodes[1].loss);
 }
 
