@@ -12,7 +12,9 @@
 /* As shares of a full image. Two chains that waste this much fit in the room of three images. */
 #define MOST_WASTE 0.45
 #define SMALL_INCREMENT 0.03
-#define MOST_TIDYING (1.0 / 256)
+/* A hundredth that changes costs each chain two, and the table a third of one. This keeps that
+ * increment small, with the library's own changes too. */
+#define MOST_TIDYING (1.0 / 512)
 
 static struct fsp_chain_file *files_of(struct fsp_chains *chains)
 {
