@@ -40,6 +40,8 @@ struct recovery {
     enum fsp_course course; /* of a launch from the beginning */
     uint64_t launch;
     int64_t dead_since; /* or 0 */
+    int64_t launched, probe_at;
+    bool has_lost_hosts; /* during this launch */
     bool terminated;
 };
 
@@ -59,9 +61,27 @@ static bool on_signal(int number, void *context)
     return fsp_control_terminate(recovery->folder.text, recovery->launch);
 }
 
+static bool came_up(const struct recovery *recovery)
+{
+    return fsp_control_state_of(recovery->folder.text, recovery->launch) > FSP_OWNER_STARTING;
+}
+
+/* Ranks that have yet to meet wait in the other launcher's barrier, and cannot notice a dead host.
+ * A program may be slow to initialise, so the hosts are asked ever more rarely. */
+static bool cannot_come_up(struct recovery *recovery)
+{
+    if (fsp_now() < recovery->probe_at || came_up(recovery))
+        return false;
+    recovery->has_lost_hosts = fsp_delegate_drop_dead_hosts(fsp_settings.peer_timeout);
+    recovery->probe_at = fsp_after(fsp_now() - recovery->launched);
+    return recovery->has_lost_hosts && !came_up(recovery);
+}
+
 static bool has_died(void *context)
 {
     struct recovery *recovery = context;
+    if (cannot_come_up(recovery))
+        return true;
     const bool is_dead = fsp_control_has_died(recovery->folder.text, recovery->launch);
     recovery->dead_since = is_dead ? recovery->dead_since ?: fsp_now() : 0;
     return is_dead && fsp_now() - recovery->dead_since >= LAUNCHER_PATIENCE;
@@ -101,6 +121,10 @@ static struct fsp_job_outcome launch(struct recovery *recovery, struct fsp_job_p
     plan.has_died = fsp_settings.restart_on_failure ? has_died : NULL;
     plan.context = recovery;
     recovery->dead_since = 0;
+    recovery->launched = fsp_now();
+    recovery->probe_at =
+        fsp_settings.peer_timeout ? fsp_after(fsp_settings.peer_timeout) : FSP_FOREVER;
+    recovery->has_lost_hosts = false;
     struct fsp_job_outcome outcome = fsp_launch_job(&plan);
     /* A script or a pipe around the program has a status of its own. */
     const enum fsp_owner_record_kind state =
@@ -111,11 +135,6 @@ static struct fsp_job_outcome launch(struct recovery *recovery, struct fsp_job_p
     else if (state > FSP_OWNER_STARTING && outcome.status == 0)
         fsp_last_job_note_completion(recovery->folder.text);
     return outcome;
-}
-
-static bool came_up(const struct recovery *recovery)
-{
-    return fsp_control_state_of(recovery->folder.text, recovery->launch) > FSP_OWNER_STARTING;
 }
 
 static struct fsp_job_outcome restart_from(struct recovery *recovery, const char *source)
@@ -206,7 +225,8 @@ static bool is_worth_repeating(const struct recovery *recovery, struct fsp_job_o
         fsp_control_state_of(recovery->folder.text, recovery->launch);
     bool has_lost_hosts = false;
     if (fsp_settings.nodes == 1) {
-        has_lost_hosts = fsp_delegate_drop_dead_hosts();
+        has_lost_hosts =
+            fsp_delegate_drop_dead_hosts(0) || (recovery->has_lost_hosts && !came_up(recovery));
     } else if (fsp_roll_call(recovery->folder.text, &outcome, &has_lost_hosts) != FSP_OK) {
         fsp_log("%s", fsp_reason());
         return false;

@@ -427,14 +427,14 @@ bool fsp_delegate_job(const struct fsp_job_plan *plan, const struct fsp_placemen
     return true;
 }
 
-bool fsp_delegate_drop_dead_hosts(void)
+bool fsp_delegate_drop_dead_hosts(int64_t grace)
 {
     uint32_t lost = 0;
     if (fsp_settings.host || fsp_settings.hostfile)
-        lost = fsp_survivors_keep(FSP_DELEGATE_HYDRA, known_hosts());
+        lost = fsp_survivors_keep(FSP_DELEGATE_HYDRA, known_hosts(), grace);
     else if (wants_srun() &&
              (allocation.count || fsp_survivors_list_allocation(&allocation) == FSP_OK))
-        lost = fsp_survivors_keep(FSP_DELEGATE_SRUN, &allocation);
+        lost = fsp_survivors_keep(FSP_DELEGATE_SRUN, &allocation, grace);
     has_lost_hosts |= lost > 0;
     return lost > 0;
 }

@@ -11,6 +11,6 @@
 bool fsp_delegate_job(const struct fsp_job_plan *plan, const struct fsp_placement *placement,
                       struct fsp_job_outcome *outcome);
 
-/* After such a job has failed: leaves the hosts that have died out of later ones, which get as many
- * ranks as before. Returns whether there were any. */
-bool fsp_delegate_drop_dead_hosts(void);
+/* Leaves the hosts that have died out of later jobs, which get as many ranks as before. Returns
+ * whether there were any. A host has at least `grace` to answer. */
+bool fsp_delegate_drop_dead_hosts(int64_t grace);

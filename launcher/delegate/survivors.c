@@ -73,19 +73,20 @@ static void give_up(struct probe *probe)
 }
 
 /* False if this process is told to end meanwhile. */
-static bool probe_all(enum fsp_delegate launcher, const struct fsp_hosts *hosts,
+static bool probe_all(enum fsp_delegate launcher, const struct fsp_hosts *hosts, int64_t grace,
                       struct probe *probes)
 {
     for (uint32_t i = 0; i < hosts->count; i++)
         if ((probes[i].pid = fork()) == 0)
             run_probe(launcher, &hosts->list[i]);
-    const int64_t since = fsp_now();
+    const int64_t since = fsp_now(),
+                  rest = FSP_MAX(FSP_MIN(grace, LONGEST_WAIT), PATIENCE_WITH_THE_REST);
     struct fsp_patience patience = {since + LONGEST_WAIT, .alarm = fsp_guard_watch_interruptions()};
     for (uint32_t running; (running = collect(probes, hosts->count)) > 0 &&
                            fsp_patience_await(&patience, -1, 0, LOOK_INTERVAL);)
         if (running <= hosts->count / 2)
-            patience.deadline = FSP_MIN(
-                patience.deadline, fsp_after(PATIENCE_WITH_THE_REST + 3 * (fsp_now() - since)));
+            patience.deadline =
+                FSP_MIN(patience.deadline, fsp_after(rest + 3 * (fsp_now() - since)));
     close(patience.alarm);
     for (uint32_t i = 0; i < hosts->count; i++)
         if (probes[i].pid > 0)
@@ -93,12 +94,12 @@ static bool probe_all(enum fsp_delegate launcher, const struct fsp_hosts *hosts,
     return !patience.alarmed;
 }
 
-uint32_t fsp_survivors_keep(enum fsp_delegate launcher, struct fsp_hosts *hosts)
+uint32_t fsp_survivors_keep(enum fsp_delegate launcher, struct fsp_hosts *hosts, int64_t grace)
 {
     if (hosts->count < 2)
         return 0;
     struct probe *probes = fsp_allocate_zeroed(hosts->count, sizeof *probes);
-    const bool is_complete = probe_all(launcher, hosts, probes);
+    const bool is_complete = probe_all(launcher, hosts, grace, probes);
     uint32_t lost = 0;
     for (uint32_t i = 0; i < hosts->count; i++)
         lost += probes[i].has_failed;

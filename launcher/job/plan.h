@@ -24,7 +24,7 @@ struct fsp_job_plan {
     enum fsp_status (*prepare_job)(void *context);
 
     /* Optional. Asked every second while another launcher runs the job, since that may wait for a
-     * dead host for ever. It returns true if the ranks are gone and the job has failed. */
+     * dead host for ever. It returns true if the job has failed, or can no longer start. */
     bool (*has_died)(void *context);
 
     void *context;

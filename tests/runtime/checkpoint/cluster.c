@@ -63,6 +63,31 @@ Test(dead_host, a_job_under_hydra_goes_on)
     kill_hosts("host", 22, 15);
 }
 
+/* The other ranks then wait in Hydra's barrier, which has no limit. */
+Test(dead_host, a_host_may_fall_silent_before_the_ranks_have_met)
+{
+    const struct command *job = assert_success(
+        run("'" SOURCE_DIR "/ci/labs/cluster-lab.sh' --hosts 3 oshrun -np 3 --checkpoint-dir ck "
+            "--host node0,node1,node2 --restart-on-failure 1 --peer-timeout 15s --heap-size 16M "
+            "sh -c '[ $(uname -n) != node1 ] || ip link set eth0 down; exec " JOB " storm 3'"));
+    cr_assert(matches(job->err, "going on without host node1.*\n.*restart 1 of 1"), "%s", job->err);
+    cr_assert(matches(job->out, "rounds 3 "), "%s", job->out);
+}
+
+Test(dead_host, a_program_that_is_slow_to_start_is_left_alone)
+{
+    static const char *const ways[] = {"oshrun --host node0,node1",
+                                       "--slurm salloc -Q --no-kill -N 2 oshrun"};
+    struct command *jobs[2];
+    for (int i = 0; i < 2; i++)
+        jobs[i] = start("mkdir %d && cd %d && '" SOURCE_DIR "/ci/labs/cluster-lab.sh' %s -np 2 "
+                        "--checkpoint-dir ck --restart-on-failure 1 --peer-timeout 15s "
+                        "--heap-size 16M sh -c 'sleep 20; exec " JOB " storm 3'",
+                        i, i, ways[i]);
+    for (int i = 0; i < 2; i++)
+        cr_assert_str_empty(assert_success(finish(jobs[i]))->err);
+}
+
 Test(dead_host, a_job_in_a_slurm_allocation_goes_on)
 {
     kill_hosts("slurm", 41, 15);
