@@ -1,5 +1,10 @@
-# How the labs take a guest's kernel from Debian's packages, which they only unpack.
+# How the labs take a guest's kernel from Debian's packages, which they only unpack, and run it.
 # shellcheck shell=bash
+
+# In QEMU 7.2, cmpxchg16b can spill an earlier instruction's operand into the flags. Linux uses it
+# in kmalloc, and dies if an interrupt then saves those flags. So no guest is offered it.
+# shellcheck disable=SC2034 # for the labs
+QEMU_X86=(qemu-system-x86_64 -accel tcg -global x86_64-cpu.cx16=off)
 
 # kernel_package METAPACKAGE...: the kernel that the first of these that this Debian has stands for.
 kernel_package() {

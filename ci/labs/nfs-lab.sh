@@ -122,7 +122,7 @@ boot() {
     local quick='mitigations=off cryptomgr.notests init_on_alloc=0 apparmor=0 tsc=reliable'
     mkfifo "$NFS_LAB/$1".{in,out}
     # With a newer processor, Linux copies and clears memory in a way that is slow to emulate.
-    qemu-system-x86_64 -accel tcg -M pc -cpu Nehalem -m 1G -nodefaults -display none -no-reboot \
+    "${QEMU_X86[@]}" -M pc -cpu Nehalem -m 1G -nodefaults -display none -no-reboot \
         -kernel "$cache/vmlinux" -initrd "$NFS_LAB/initrd" -serial "file:$NFS_LAB/$1.log" \
         -append "console=ttyS0 quiet panic=-1 no_timer_check $quick guest=$1" \
         -chardev "pipe,id=calls,path=$NFS_LAB/$1" -device virtio-serial-pci -device virtconsole,chardev=calls \

@@ -50,7 +50,7 @@ chmod +x "$work/files/init"
 (cd "$work/files" && find . | cpio --quiet -o -H newc -R 0:0) >"$work/initrd"
 
 share=security_model=none,multidevs=remap
-timeout 900 qemu-system-x86_64 -accel tcg -cpu Haswell-noTSX,check=off -smp 2 -m 1G -nodefaults \
+timeout 900 "${QEMU_X86[@]}" -cpu Haswell-noTSX,check=off -smp 2 -m 1G -nodefaults \
     -display none -no-reboot -serial stdio -kernel "$home/image" -initrd "$work/initrd" \
     -append 'console=ttyS0 quiet panic=-1 no_timer_check mitigations=off cryptomgr.notests' \
     -virtfs "local,path=/,mount_tag=host,readonly=on,$share" \

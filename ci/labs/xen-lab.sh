@@ -157,7 +157,7 @@ log=${XEN_LAB_LOG:-$work/console} spare=${XEN_LAB_SPARE:-0}
 dom0=$((384 + spare))
 ln -s "$kit/xen" "$kit/vmlinux" "$work"
 options="dom0_mem=${dom0}M dom0_max_vcpus=1 bootscrub=off spec-ctrl=no xpti=no pv-l1tf=no"
-env -C "$work" timeout $((limit + 120)) qemu-system-x86_64 -accel tcg \
+env -C "$work" timeout $((limit + 120)) "${QEMU_X86[@]}" \
     -cpu "${XEN_LAB_CPU:-qemu64}" -smp "${XEN_LAB_SMP:-1}" -m $((dom0 + count * mem + spare + 128)) \
     -nodefaults -display none -no-reboot -serial stdio -serial file:out.tgz \
     -kernel xen -append "console=com1 $options ${XEN_LAB_XEN:-}" \
