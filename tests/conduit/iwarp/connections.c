@@ -137,11 +137,6 @@ static int call_rank(uint32_t rank)
     return fd;
 }
 
-static int call_node(void)
-{
-    return call_rank(0);
-}
-
 static bool is_readable(int fd)
 {
     return poll(&(struct pollfd){fd, POLLIN, 0}, 1, 0) > 0;
@@ -180,7 +175,7 @@ static struct bytes request_from(uint32_t rank, uint32_t to, uint8_t epoch, bool
 static bool join(int *fd, bool asks_for_crc)
 {
     uint8_t reply[512];
-    say(*fd = call_node(), request_from(2, 0, 1, asks_for_crc));
+    say(*fd = call_rank(0), request_from(2, 0, 1, asks_for_crc));
     SERVE_UNTIL(is_readable(*fd));
     cr_assert(recv(*fd, reply, sizeof reply, 0) > 20 && !(reply[16] & MPA_REJECT));
     return reply[16] & MPA_CRC;
@@ -298,7 +293,7 @@ Test(connections, without_the_secret_nothing_is_placed_or_delivered)
     };
     open_node(0);
     for (size_t i = 0; i < FSP_COUNT_OF(requests); i++) {
-        const int fd = call_node();
+        const int fd = call_rank(0);
         say(fd, requests[i]);
         say(fd, frame_of(hex("c1 40 %08x 0000000000000000 ff", heap_stag()), false));
         say(fd, frame_of(hex(SEND_NUMBER "ff", 1), false));
@@ -313,7 +308,7 @@ Test(connections, a_repeated_request_does_not_replace_the_connection)
 {
     open_node(0);
     assert_ranks_can_talk();
-    const int fd = call_node();
+    const int fd = call_rank(0);
     say(fd, request_from(1, 0, 1, false));
     cr_assert(hear_out(fd).data[16] & MPA_REJECT);
     cr_assert(try_packet(0, 1));
@@ -328,7 +323,7 @@ Test(connections, random_bytes_are_dropped_unanswered)
         noise.length = 18 + rand() % 4000;
         for (size_t i = rand() % 16; i < noise.length; i++)
             noise.data[i] = 0x80 | rand();
-        const int fd = call_node();
+        const int fd = call_rank(0);
         say(fd, noise);
         cr_assert_eq(hear_out(fd).length, 0);
     }
@@ -339,7 +334,7 @@ Test(connections, a_request_may_come_a_byte_at_a_time)
 {
     const struct bytes request = request_from(2, 0, 1, false);
     open_node(0);
-    const int fd = call_node();
+    const int fd = call_rank(0);
     for (size_t i = 0; i < request.length; i++, serve())
         say(fd, (struct bytes){1, {request.data[i]}});
     say(fd, frame_of(hex(SEND_NUMBER "ff", 1), false));
@@ -350,7 +345,7 @@ Test(connections, an_idle_connection_is_dropped)
 {
     fsp_settings.peer_timeout = 100 * FSP_MILLISECOND;
     open_node(0);
-    cr_assert_eq(hear_out(call_node()).length, 0);
+    cr_assert_eq(hear_out(call_rank(0)).length, 0);
     cr_assert_str_empty(nodes[0].loss);
 }
 
@@ -361,7 +356,7 @@ Test(connections, a_crowd_of_idle_connections_is_bounded_and_keeps_no_rank_out)
     open_node(0);
     const size_t before = mallinfo2().uordblks;
     for (size_t i = 0; i < FSP_COUNT_OF(fds); i++, serve())
-        fds[i] = call_node();
+        fds[i] = call_rank(0);
     cr_assert_lt(mallinfo2().uordblks, before + 128 * FSP_KIB);
     assert_ranks_can_talk();
     for (size_t i = 0; i < FSP_COUNT_OF(fds); i++)
@@ -376,7 +371,7 @@ Test(connections, all_ranks_that_wait_are_answered_in_one_turn)
     job_size = FSP_COUNT_OF(fds) + 1;
     open_node(0);
     for (uint32_t i = 0; i < FSP_COUNT_OF(fds); i++) {
-        say(fds[i] = call_node(), request_from(i + 1, 0, 1, false));
+        say(fds[i] = call_rank(0), request_from(i + 1, 0, 1, false));
         for (int unacknowledged = 1; unacknowledged > 0;)
             cr_assert_eq(ioctl(fds[i], SIOCOUTQ, &unacknowledged), 0);
     }
@@ -399,7 +394,7 @@ static struct rlimit use_up_descriptors(void)
 Test(connections, a_caller_waits_while_descriptors_are_short)
 {
     open_node(0);
-    const int fd = call_node();
+    const int fd = call_rank(0);
     say(fd, request_from(2, 0, 1, false));
     say(fd, frame_of(hex(SEND_NUMBER "ff", 1), false));
     const struct rlimit usual = use_up_descriptors();
@@ -446,6 +441,13 @@ Test(connections, a_dial_that_gets_no_answer_times_out)
     nodes[0].conduit = unserved;
 }
 
+static struct bytes reply_from(uint32_t rank, uint32_t to)
+{
+    struct bytes reply = request_from(rank, to, 1, false);
+    memcpy(reply.data, "MPA ID Rep", 10);
+    return reply;
+}
+
 static struct bytes hear(int fd)
 {
     struct bytes heard = {0};
@@ -476,9 +478,7 @@ Test(connections, an_adapter_that_says_nothing_is_knocked_at)
 {
     fsp_settings.peer_timeout = 0;
     const int fd = be_dialled_as(2);
-    struct bytes reply = request_from(2, 1, 1, false);
-    memcpy(reply.data, "MPA ID Rep", 10);
-    say(fd, reply);
+    say(fd, reply_from(2, 1));
 
     const struct bytes knock = frame_of(hex("c1 40 00000001 0000000000000000"), false);
     cr_assert_arr_eq(hear(fd).data, knock.data, knock.length);
@@ -494,8 +494,7 @@ Test(connections, a_dial_that_crosses_an_adapters_waits_for_its_answer)
     cr_assert_not(hear(winner).data[16] & MPA_REJECT);
     cr_assert_not(is_readable(loser), "it has hung up");
 
-    struct bytes refusal = request_from(0, 1, 1, false);
-    memcpy(refusal.data, "MPA ID Rep", 10);
+    struct bytes refusal = reply_from(0, 1);
     refusal.data[16] |= MPA_REJECT;
     say(loser, refusal);
     cr_assert_eq(hear_out(loser).length, 0);

@@ -41,8 +41,7 @@ conform_mixed() {
 # While acknowledgements are late, TCP gathers what is written into segments of its own choosing.
 # A light burst would be too short for that.
 burst_on_a_slow_wire() {
-    trap 'tc qdisc del dev eth1 root' EXIT
-    tc qdisc add dev eth1 root netem limit 10000 delay 50ms
+    delay_siw 50ms
     "$BUILD/tests/conduit/programs/conform" "$FARSPAN_TRANSPORT" --rank "$LAB_RANK" --meet . \
         a_burst_of_short_odd_puts_lands
 }

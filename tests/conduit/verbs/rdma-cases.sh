@@ -27,8 +27,7 @@ conform_across() {
 
 # Each rank has many Reads under way before the first of the other's reaches it.
 gets_cross_on_a_slow_wire() {
-    trap 'tc qdisc del dev eth1 root' EXIT
-    tc qdisc add dev eth1 root netem limit 10000 delay 200ms
+    delay_siw 200ms
     conform_across bursts_of_gets_may_cross
 }
 
