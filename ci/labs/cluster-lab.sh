@@ -40,9 +40,10 @@ set_up_head() {
     echo head >/proc/sys/kernel/hostname
     printf '127.0.0.1 localhost\n10.77.0.1 head\n' | replace /etc/hosts
     printf '%s: files\n' passwd group hosts services protocols | replace /etc/nsswitch.conf
+    # A bridge would borrow its lowest port's address, and change it when that host is unplugged.
     ip -batch - <<'SETUP'
 link set lo up
-link add name switch up type bridge
+link add name switch address 02:00:0a:4d:00:01 up type bridge
 address add 10.77.0.1/24 dev switch
 SETUP
     cat >$lab/bin/ssh <<'SSH'
