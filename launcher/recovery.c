@@ -66,6 +66,11 @@ static bool came_up(const struct recovery *recovery)
     return fsp_control_state_of(recovery->folder.text, recovery->launch) > FSP_OWNER_STARTING;
 }
 
+static bool lost_hosts_while_starting(const struct recovery *recovery)
+{
+    return recovery->has_lost_hosts && !came_up(recovery);
+}
+
 /* Ranks that have yet to meet wait in the other launcher's barrier, and cannot notice a dead host.
  * A program may be slow to initialise, so the hosts are asked ever more rarely. */
 static bool cannot_come_up(struct recovery *recovery)
@@ -74,7 +79,7 @@ static bool cannot_come_up(struct recovery *recovery)
         return false;
     recovery->has_lost_hosts = fsp_delegate_drop_dead_hosts(fsp_settings.peer_timeout);
     recovery->probe_at = fsp_after(fsp_now() - recovery->launched);
-    return recovery->has_lost_hosts && !came_up(recovery);
+    return lost_hosts_while_starting(recovery);
 }
 
 static bool has_died(void *context)
@@ -225,8 +230,7 @@ static bool is_worth_repeating(const struct recovery *recovery, struct fsp_job_o
         fsp_control_state_of(recovery->folder.text, recovery->launch);
     bool has_lost_hosts = false;
     if (fsp_settings.nodes == 1) {
-        has_lost_hosts =
-            fsp_delegate_drop_dead_hosts(0) || (recovery->has_lost_hosts && !came_up(recovery));
+        has_lost_hosts = fsp_delegate_drop_dead_hosts(0) || lost_hosts_while_starting(recovery);
     } else if (fsp_roll_call(recovery->folder.text, &outcome, &has_lost_hosts) != FSP_OK) {
         fsp_log("%s", fsp_reason());
         return false;
@@ -248,14 +252,16 @@ static int supervise(struct recovery *recovery, enum fsp_course course)
     if (allowed > 0 && fsp_settings.nodes > 1 && fsp_settings.node_rank == 0)
         fsp_roll_call_prepare(recovery->folder.text);
     struct fsp_job_outcome outcome = start(recovery, course);
-    for (uint32_t used = 1; used <= allowed && is_worth_repeating(recovery, outcome, used > 1);
-         used++) {
+    uint32_t used = 0;
+    while (used < allowed && is_worth_repeating(recovery, outcome, used > 0)) {
         course = has_checkpoint(recovery->folder.text) ? FSP_COURSE_RESUME : FSP_COURSE_BEGIN_AGAIN;
         const bool begins_again = course == FSP_COURSE_BEGIN_AGAIN && !recovery->source;
-        fsp_log("restart %u of %u%s", used, allowed,
+        fsp_log("restart %u of %u%s", ++used, allowed,
                 begins_again ? ", from the beginning: there is no checkpoint yet" : "");
         outcome = start(recovery, course);
     }
+    if (used == allowed && lost_hosts_while_starting(recovery))
+        fsp_log("cannot go on: --restart-on-failure allows no more restarts");
     fsp_ledger_close(streams->ledger);
     return outcome.status;
 }

@@ -74,6 +74,18 @@ Test(dead_host, a_host_may_fall_silent_before_the_ranks_have_met)
     cr_assert(matches(job->out, "rounds 3 "), "%s", job->out);
 }
 
+Test(dead_host, a_loss_during_the_last_restart_is_explained)
+{
+    const struct command *job =
+        run("'" SOURCE_DIR "/ci/labs/cluster-lab.sh' --hosts 3 oshrun -np 3 --checkpoint-dir ck "
+            "--host node0,node1,node2 --restart-on-failure 1 --peer-timeout 5s --heap-size 16M "
+            "sh -c 'case $(uname -n) in node1) false;; node2) mkdir once;; esac || "
+            "ip link set eth0 down; exec " JOB " storm 3'");
+    cr_assert_eq(job->status, 1, "%s", job->err);
+    cr_assert(matches(job->err, "without host node2.*\n(.*\n)*.*allows no more restarts"), "%s",
+              job->err);
+}
+
 Test(dead_host, a_program_that_is_slow_to_start_is_left_alone)
 {
     static const char *const ways[] = {"oshrun --host node0,node1",
