@@ -118,6 +118,11 @@ Test(undo, several_ranks_on_the_same_files)
     check_both(&(struct trial){FILE_JOB, "shares_files", 3});
 }
 
+Test(undo, one_rank_writes_to_a_file_that_another_has_mapped)
+{
+    check_both(&(struct trial){FILE_JOB, "writes_beside_anothers_mapping", 2});
+}
+
 Test(undo, several_ranks_that_append_similar_lines)
 {
     check_undo(&(struct trial){FILE_JOB, "appends_similar_lines", 2});

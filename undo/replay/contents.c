@@ -286,9 +286,16 @@ static bool has_change(const struct fsp_changed_file *file,
     return false;
 }
 
-static bool is_opaque(const struct fsp_undo_record *record)
+/* A mapping that outlives a checkpoint opens the next log with its range, but without the old
+ * bytes, which are in its process's image. */
+static bool was_mapped_at_checkpoint(const struct fsp_file_story *story)
 {
-    return record->kind == FSP_UNDO_OPAQUE;
+    for (size_t i = 0; i < story->events.count; i++) {
+        const struct fsp_event *event = story->events.items[i];
+        if (event->changes.count > 0 && event->changes.items[0]->kind == FSP_UNDO_OPAQUE)
+            return true;
+    }
+    return false;
 }
 
 static bool is_to_contents(const struct fsp_undo_record *record)
@@ -336,7 +343,7 @@ static enum fsp_status restore(struct restoration *restoration, bool *is_shared)
         add_step(restoration,
                  (struct fsp_undo_step){FSP_STEP_TIME,
                                         .offset = (uint64_t)restoration->oldest->modified});
-    if (has_change(file, is_opaque) && restoration->saves.count == 0)
+    if (was_mapped_at_checkpoint(story))
         add_step(restoration, (struct fsp_undo_step){.kind = FSP_STEP_MAPPED});
     return FSP_OK;
 }

@@ -280,6 +280,20 @@ SCENARIO(shares_files)
     }
 }
 
+SCENARIO(writes_beside_anothers_mapping)
+{
+    static int fd;
+    static uint8_t *bytes;
+    if (step == 0)
+        fd = open_file("data", O_RDWR);
+    if (step == 0 && shmem_my_pe() == 0)
+        bytes = map_shared(fd, 4096, 0);
+    if (bytes)
+        bytes[step]++;
+    else
+        increment(fd, 20000);
+}
+
 /* One line may be the end of another, and long ones begin alike. The descriptor has had a copy, so
  * its offset is no proof of where a line went. */
 SCENARIO(appends_similar_lines)
