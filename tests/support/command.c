@@ -167,8 +167,22 @@ void await_output(struct command *command, const char *text)
     }
 }
 
+/* A request often fails because its job has, and only the job says why. */
+static void show_unfinished(void)
+{
+    for (struct command *command = commands; command < commands + command_count; command++) {
+        if (command->status >= 0)
+            continue;
+        has_ended(command);
+        cr_log_error("meanwhile, with status %d: " SHOWN, command->status, command->line,
+                     command->out, command->err);
+    }
+}
+
 struct command *assert_status(struct command *command, int status)
 {
+    if (command->status != status)
+        show_unfinished();
     cr_assert_eq(command->status, status, "status %d, not %d: " SHOWN, command->status, status,
                  command->line, command->out, command->err);
     return command;
