@@ -237,6 +237,10 @@ void *__wrap_mremap(void *address, size_t old_size, size_t size, int flags, ...)
     void *wanted = va_arg(values, void *);
     va_end(values);
     char *mapped = REAL(mremap)(address, old_size, size, flags, wanted);
+    /* A checkpoint tracks ranges as it listed them. If one ends within a newer mapping, that is cut
+     * in two, which mremap refuses. The parts join again once neither is tracked. */
+    if (mapped == MAP_FAILED && errno == EFAULT && fsp_watches_untrack(address, old_size))
+        mapped = REAL(mremap)(address, old_size, size, flags, wanted);
     if (mapped != MAP_FAILED && size > old_size)
         fsp_undo_remapped(mapped + old_size, size - old_size);
     return mapped;
