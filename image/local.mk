@@ -15,6 +15,7 @@ libfsp_la_SOURCES += \
 	image/capture/stamps.c image/capture/stamps.h \
 	image/files/files.c image/files/files.h \
 	image/files/inherited.c image/files/inherited.h \
+	image/files/loans.c image/files/loans.h \
 	image/files/locks.c image/files/locks.h \
 	image/files/outputs.c image/files/outputs.h \
 	image/files/rollback.c image/files/rollback.h \

@@ -8,7 +8,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/os/io.h"
-#include "base/os/listing.h"
+#include "image/files/loans.h"
 #include "image/tracking/tracker.h"
 #include "image/tracking/watches.h"
 
@@ -244,7 +244,7 @@ static enum fsp_status note_open(void *list, int fd)
 
 void fsp_mappings_find_open(struct fsp_mappings *list)
 {
-    fsp_each_number(FSP_DESCRIPTOR_FOLDER, note_open, list);
+    fsp_loan_each(note_open, list);
 }
 
 bool fsp_mapping_is_anonymous(const struct fsp_listed_mapping *mapping)

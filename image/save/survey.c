@@ -6,6 +6,7 @@
 #include "base/os/io.h"
 #include "base/os/listing.h"
 #include "image/files/files.h"
+#include "image/files/loans.h"
 #include "image/files/locks.h"
 #include "image/image.h"
 #include "image/process/process.h"
@@ -82,7 +83,7 @@ uint64_t fsp_image_survey(const struct fsp_surveyor *surveyor)
     if ((survey.has_children = fsp_image_check_children() != FSP_OK))
         surveyor->found(surveyor->context, true);
     fsp_locks_forget();
-    fsp_each_number(FSP_DESCRIPTOR_FOLDER, survey_descriptor, &survey);
+    fsp_loan_each(survey_descriptor, &survey);
     judge(&survey, fsp_files_describe_directory(description));
     fsp_each_line(FSP_PROC "maps", survey_mapping, &survey);
     fsp_each_number("/proc/self/task", survey_thread, &survey);

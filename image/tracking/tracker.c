@@ -9,7 +9,7 @@
 #include "base/arch/cpu.h"
 #include "base/arch/processor.h"
 #include "base/os/io.h"
-#include "base/os/listing.h"
+#include "image/files/loans.h"
 
 #define WRITTEN FSP_PAGE_IS_WRITTEN
 #define PRESENT FSP_PAGE_IS_PRESENT
@@ -167,5 +167,5 @@ bool fsp_pages_may_be_pinned(bool are_pins_known)
     char status[FSP_STATUS_SIZE];
     fsp_read_text(status, sizeof status, FSP_PROC "status");
     return (!are_pins_known && fsp_number_field(status, "VmPin:", 10) > 0) ||
-           fsp_each_number(FSP_DESCRIPTOR_FOLDER, find_direct_io, NULL) != FSP_OK;
+           fsp_loan_each(find_direct_io, NULL) != FSP_OK;
 }

@@ -12,9 +12,9 @@
 #include "base/ipc/memfd.h"
 #include "base/memory.h"
 #include "base/os/io.h"
-#include "base/os/listing.h"
 #include "base/settings.h"
 #include "conduit/common/mark.h"
+#include "image/files/loans.h"
 
 #define REMAINS "farspan-remains"
 
@@ -82,13 +82,13 @@ void fsp_footprint_before_opening(void)
     if (!fsp_settings.checkpoint_dir)
         return;
     entry_count = file_count = 0;
-    fsp_each_number(FSP_DESCRIPTOR_FOLDER, note_old, NULL);
+    fsp_loan_each(note_old, NULL);
 }
 
 void fsp_footprint_after_opening(void)
 {
     if (fsp_settings.checkpoint_dir)
-        fsp_each_number(FSP_DESCRIPTOR_FOLDER, note_new, NULL);
+        fsp_loan_each(note_new, NULL);
 }
 
 bool fsp_footprint_has_descriptor(int fd)

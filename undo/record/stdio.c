@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/elf/tables.h"
+#include "image/files/loans.h"
 #include "undo/record/writes.h"
 
 extern uintptr_t _IO_file_jumps[];
@@ -41,8 +42,11 @@ static off64_t stream_seek(FILE *stream, off64_t offset, int whence)
 
 static int stream_close(FILE *stream)
 {
-    fsp_descriptor_closed(stream->_fileno);
-    return _IO_file_close(stream);
+    const int fd = stream->_fileno;
+    fsp_descriptor_closed(fd);
+    const int result = _IO_file_close(stream);
+    fsp_loan_await((unsigned)fd, (unsigned)fd);
+    return result;
 }
 
 bool fsp_stdio_hook(bool on)

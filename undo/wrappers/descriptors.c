@@ -1,25 +1,31 @@
 /* Calls that close, copy or move a descriptor, and so outdate what the recorder knows of it. */
 #include <stdarg.h>
 
+#include "image/files/loans.h"
 #include "image/linking/real.h"
 #include "undo/record/writes.h"
 
 int __wrap_close(int fd)
 {
     fsp_descriptor_closed(fd);
-    return REAL(close)(fd);
+    const int result = REAL(close)(fd);
+    fsp_loan_await((unsigned)fd, (unsigned)fd);
+    return result;
 }
 
 int __wrap_close_range(unsigned first, unsigned last, int flags)
 {
     fsp_descriptors_closed(first, last);
-    return REAL(close_range)(first, last, flags);
+    const int result = REAL(close_range)(first, last, flags);
+    fsp_loan_await(first, last);
+    return result;
 }
 
 void __wrap_closefrom(int first)
 {
     fsp_descriptors_closed((unsigned)first, UINT_MAX);
     REAL(closefrom)(first);
+    fsp_loan_await((unsigned)first, UINT_MAX);
 }
 
 off_t __wrap_lseek(int fd, off_t offset, int whence)
@@ -35,6 +41,7 @@ static int copied(int fd, int copy)
 {
     fsp_descriptor_shared(fd);
     fsp_descriptor_closed(copy);
+    fsp_loan_await((unsigned)copy, (unsigned)copy);
     return copy;
 }
 

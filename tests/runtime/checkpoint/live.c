@@ -121,6 +121,25 @@ Test(live, sigkill_at_every_stage_of_an_increment_loses_nothing)
     finish_job(job);
 }
 
+static void checkpoint_often(const char *scenario)
+{
+    struct command *job = start_job("-np 1 " JOB " %s", scenario);
+    for (int count = 0; count < 40; count++)
+        checkpoint();
+    kill_job(job);
+    finish_job(restart_job(""));
+}
+
+Test(live, the_program_may_move_a_mapping_meanwhile)
+{
+    checkpoint_often("moves_a_mapping");
+}
+
+Test(live, the_program_may_close_a_locked_file_and_lock_it_again_meanwhile)
+{
+    checkpoint_often("locks_a_file_anew");
+}
+
 static const char *connections_of(pid_t rank)
 {
     return assert_success(run("ss -Htnp | grep pid=%d, | awk '{ print $4, $5 }' | sort; "

@@ -5,6 +5,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -221,6 +222,31 @@ SCENARIO(churn)
         usleep(500);
     }
     check_sums(&churn);
+}
+
+/* Its place and size are never for long what a checkpoint has read of them. */
+SCENARIO(moves_a_mapping)
+{
+    struct churn churn = {.moving = map_pages(1), .moving_pages = 1};
+    get_ready();
+    while (!file_exists("finish")) {
+        move_mapping(&churn);
+        ++*word_of(churn.moving, pick(&churn, churn.moving_pages));
+        churn.changes++;
+    }
+    CHECK(sum_of(churn.moving, churn.moving_pages) == churn.changes);
+}
+
+/* As HDF5 does. The lock lasts until nobody uses the open file any more. */
+SCENARIO(locks_a_file_anew)
+{
+    get_ready();
+    for (int turn = 0; !file_exists("finish"); turn++) {
+        const int fd = open("locked", O_RDWR | O_CREAT, 0600);
+        CHECK(flock(fd, LOCK_EX | LOCK_NB) == 0);
+        CHECK(write(fd, statics, STATIC_BYTES) == STATIC_BYTES);
+        CHECK((turn % 2 ? close(fd) : fclose(fdopen(fd, "w"))) == 0);
+    }
 }
 
 enum {
