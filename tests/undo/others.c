@@ -189,6 +189,20 @@ REFUSAL(a_new_file_in_the_place_of_a_removed_one, "removes", "echo theirs >old.5
 REFUSAL(a_change_to_an_input_that_the_job_made, "reads_what_it_wrote", "echo 7 >own", "own")
 REFUSAL(a_write_that_bypassed_libc, "bypasses_libc", "true", "data")
 
+Test(others, an_edit_of_a_file_that_only_a_newer_checkpoint_has_mapped_is_refused)
+{
+    struct command *job = start_trial(SCENARIOS("maps_an_open_file_later"), "");
+    advance(job, 3);
+    checkpoint();
+    advance(job, 5);
+    checkpoint();
+    advance(job, 7);
+    crash(job);
+    assert_success(run("rm -r ck/checkpoint-000002"));
+    flip_byte("work/maps_an_open_file_later/data", 0.99);
+    assert_refused("", "/maps_an_open_file_later/data");
+}
+
 /* ext4 gives a new file the inode number of the one that was removed last. */
 Test(others, a_new_file_with_the_old_ones_inode_is_not_taken_for_it)
 {

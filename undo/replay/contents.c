@@ -287,12 +287,17 @@ static bool has_change(const struct fsp_changed_file *file,
 }
 
 /* A mapping that outlives a checkpoint opens the next log with its range, but without the old
- * bytes, which are in its process's image. */
+ * bytes, which are in its process's image. After the file's first epoch, that image is of a newer
+ * checkpoint than the one to go back to. */
 static bool was_mapped_at_checkpoint(const struct fsp_file_story *story)
 {
+    uint64_t first_epoch = UINT64_MAX;
+    for (size_t i = 0; i < story->events.count; i++)
+        first_epoch = FSP_MIN(first_epoch, story->events.items[i]->log->epoch);
     for (size_t i = 0; i < story->events.count; i++) {
         const struct fsp_event *event = story->events.items[i];
-        if (event->changes.count > 0 && event->changes.items[0]->kind == FSP_UNDO_OPAQUE)
+        if (event->log->epoch == first_epoch && event->changes.count > 0 &&
+            event->changes.items[0]->kind == FSP_UNDO_OPAQUE)
             return true;
     }
     return false;

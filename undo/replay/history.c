@@ -21,6 +21,7 @@ struct reader {
     struct fsp_undo_history *history;
     const struct fsp_undo_history_scope *scope;
     char boot[FSP_BOOT_NAME_SIZE];
+    uint64_t epoch;
 };
 
 static bool has_sound_paths(const struct fsp_undo_record *record)
@@ -120,6 +121,7 @@ static enum fsp_status read_log(struct reader *reader, const char *path, const c
     struct fsp_read_log *log = fsp_allocate_zeroed(1, sizeof *log);
     FSP_APPEND(reader->history->logs, log);
     log->path = fsp_text("%.*s", (int)(strlen(path) - strlen(FSP_UNDO_LOG_SUFFIX)), path);
+    log->epoch = reader->epoch;
     FSP_TRY(map_log(log, path));
     if (!log->header)
         return FSP_OK;
@@ -235,10 +237,10 @@ static void place_overtaken_files(struct fsp_undo_history *history)
 enum fsp_status fsp_undo_history_read(struct fsp_undo_history *history, const char *folder,
                                       uint64_t epoch, const struct fsp_undo_history_scope *scope)
 {
-    struct reader reader = {history, scope, ""};
+    struct reader reader = {history, scope, "", epoch - 1};
     fsp_boot_name(reader.boot);
-    for (epoch--; (epoch = fsp_epoch_next(folder, epoch));)
-        FSP_TRY(fsp_epoch_each_file(folder, epoch, read_file, &reader));
+    while ((reader.epoch = fsp_epoch_next(folder, reader.epoch)))
+        FSP_TRY(fsp_epoch_each_file(folder, reader.epoch, read_file, &reader));
     sort_events(history);
     place_overtaken_files(history);
     sort_events(history);

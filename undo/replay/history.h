@@ -9,6 +9,7 @@ struct fsp_read_log {
     char *path; /* less its suffix, which is how the names of its kept files begin */
     const struct fsp_undo_header *header;
     size_t size;
+    uint64_t epoch;
     bool may_be_short; /* its host may have failed before all of it was durable */
 };
 

@@ -163,6 +163,18 @@ SCENARIO(keeps_a_mapping)
     bytes[4096 * step]++;
 }
 
+SCENARIO(maps_an_open_file_later)
+{
+    static int fd;
+    static uint8_t *bytes;
+    if (step == 0)
+        fd = open_file("data", O_RDWR);
+    if (step == 4)
+        bytes = map_shared(fd, 4096, 0);
+    if (bytes)
+        bytes[step]++;
+}
+
 SCENARIO(maps_for_a_moment)
 {
     const int fd = open_file("data", O_RDWR);
