@@ -68,6 +68,7 @@ libfsp_la_SOURCES += \
 	image/threads/thread_ids.c image/threads/thread_ids.h \
 	image/threads/threads.c image/threads/threads.h \
 	image/tracking/board.c image/tracking/board.h \
+	image/tracking/cuts.c image/tracking/cuts.h \
 	image/tracking/splits.c image/tracking/splits.h \
 	image/tracking/tracker.c image/tracking/tracker.h \
 	image/tracking/watches.c image/tracking/watches.h \

@@ -75,9 +75,9 @@ preload_LTLIBRARIES = undo/farspan-undo.la
 undo_farspan_undo_la_SOURCES = undo/process/preload.c
 undo_farspan_undo_la_LIBADD = \
 	$(patsubst %.c,%.lo,$(filter %.c,$(UNDO_RECORDER))) \
-	base/critical.lo base/elf/tables.lo base/log.lo base/status.lo \
+	base/critical.lo base/elf/tables.lo base/log.lo base/status.lo base/sync.lo \
 	image/process/virtual_ids.lo base/os/allocation.lo base/os/io.lo base/os/listing.lo \
-	base/paths/shared_fs.lo image/files/loans.lo \
+	base/paths/shared_fs.lo image/files/loans.lo image/tracking/cuts.lo \
 	image/tracking/watches.lo image/wrappers/lookups.lo image/wrappers/pids.lo \
 	image/wrappers/proc_path.lo image/linking/real.lo \
 	image/wrappers/expected_call.lo image/linking/stand_ins.lo base/os/compat.lo \

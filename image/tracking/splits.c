@@ -8,6 +8,7 @@
 #include "base/arch/cpu.h"
 #include "base/arch/processor.h"
 #include "base/os/pid.h"
+#include "image/tracking/cuts.h"
 #include "image/tracking/watches.h"
 
 static const struct fsp_tracker *_Atomic tracker_in_use;
@@ -57,7 +58,7 @@ void fsp_splits_use(const struct fsp_tracker *tracker)
 {
     tracker_in_use = tracker;
     its_process = fsp_kernel_pid();
-    fsp_watches_set_untracker(untrack);
+    fsp_cuts_set_untracker(untrack);
 }
 
 bool fsp_splits_are_tracked(const void *address, size_t size)

@@ -14,7 +14,6 @@ static struct watch {
 
 static _Atomic size_t watch_count;
 static _Atomic uint32_t flag_changes;
-static fsp_untracker *_Atomic untracker;
 
 static void widen(struct watch *watch, uint64_t start, uint64_t end)
 {
@@ -92,14 +91,4 @@ bool fsp_watches_cover(const void *address, size_t size)
 void fsp_watches_forget(void)
 {
     watch_count = 0;
-}
-
-void fsp_watches_set_untracker(fsp_untracker *function)
-{
-    untracker = function;
-}
-
-bool fsp_watches_untrack(void *address, size_t size)
-{
-    return untracker && untracker(address, size);
 }

@@ -34,9 +34,3 @@ bool fsp_watches_cover(const void *address, size_t size);
 
 /* After a restart. */
 void fsp_watches_forget(void);
-
-/* Ends the tracking of writes in a range, and returns false if this process tracks none. It is a
- * hook, since the library that children preload has the wrappers but no tracker. */
-typedef bool fsp_untracker(void *address, size_t size);
-void fsp_watches_set_untracker(fsp_untracker *function);
-bool fsp_watches_untrack(void *address, size_t size);

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "image/linking/real.h"
+#include "image/tracking/cuts.h"
 #include "image/tracking/watches.h"
 #include "image/wrappers/expected_call.h"
 #include "undo/record/changes.h"
@@ -212,9 +213,13 @@ WRAPPER_ALIAS(posix_fallocate64, posix_fallocate);
 
 void *__wrap_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
 {
+    const uint32_t before = fsp_cuts_before_mapping();
     void *mapped = REAL(mmap)(address, size, protection, flags, fd, offset);
-    if (mapped != MAP_FAILED)
-        fsp_undo_mapped(fd, offset, size, protection, flags);
+    if (mapped == MAP_FAILED)
+        return mapped;
+    if (!(flags & MAP_SHARED))
+        fsp_cuts_after_mapping(before, mapped, size);
+    fsp_undo_mapped(fd, offset, size, protection, flags);
     return mapped;
 }
 WRAPPER_ALIAS(mmap64, mmap);
@@ -236,12 +241,15 @@ void *__wrap_mremap(void *address, size_t old_size, size_t size, int flags, ...)
     va_start(values, flags);
     void *wanted = va_arg(values, void *);
     va_end(values);
+    const uint32_t before = fsp_cuts_before_mapping();
     char *mapped = REAL(mremap)(address, old_size, size, flags, wanted);
-    /* A checkpoint tracks ranges as it listed them. If one ends within a newer mapping, that is cut
-     * in two, which mremap refuses. The parts join again once neither is tracked. */
-    if (mapped == MAP_FAILED && errno == EFAULT && fsp_watches_untrack(address, old_size))
+    /* A file's mapping is tracked as late as it is copied, and no new mapping waits for that. */
+    if (mapped == MAP_FAILED && errno == EFAULT && fsp_cuts_mend(address, old_size))
         mapped = REAL(mremap)(address, old_size, size, flags, wanted);
-    if (mapped != MAP_FAILED && size > old_size)
+    if (mapped == MAP_FAILED)
+        return mapped;
+    fsp_cuts_after_mapping(before, mapped, size);
+    if (size > old_size)
         fsp_undo_remapped(mapped + old_size, size - old_size);
     return mapped;
 }

@@ -135,6 +135,11 @@ Test(live, the_program_may_move_a_mapping_meanwhile)
     checkpoint_often("moves_a_mapping");
 }
 
+Test(live, the_program_may_make_a_mapping_meanwhile_and_grow_it_later)
+{
+    checkpoint_often("grows_new_mappings");
+}
+
 Test(live, the_program_may_close_a_locked_file_and_lock_it_again_meanwhile)
 {
     checkpoint_often("locks_a_file_anew");

@@ -237,6 +237,23 @@ SCENARIO(moves_a_mapping)
     CHECK(sum_of(churn.moving, churn.moving_pages) == churn.changes);
 }
 
+/* The halves of a mapping that is cut before its first touch would never join again. */
+SCENARIO(grows_new_mappings)
+{
+    struct churn churn = {0};
+    get_ready();
+    while (!file_exists("finish")) {
+        const size_t pages = 2 + pick(&churn, 100);
+        char *memory = map_pages(pages);
+        usleep(pick(&churn, 100));
+        *word_of(memory, 0) = *word_of(memory, pages - 1) = 1;
+        usleep(pick(&churn, 100));
+        memory = mremap(memory, pages * PAGE, 2 * pages * PAGE, MREMAP_MAYMOVE);
+        CHECK(memory != MAP_FAILED && sum_of(memory, 2 * pages) == 2);
+        CHECK(munmap(memory, 2 * pages * PAGE) == 0);
+    }
+}
+
 /* As HDF5 does. The lock lasts until nobody uses the open file any more. */
 SCENARIO(locks_a_file_anew)
 {
