@@ -1,20 +1,20 @@
 /* This takes no lock, since a signal handler may close a descriptor. */
 #include "image/files/loans.h"
 
-#include <sched.h>
+#include <errno.h>
 #include <stdatomic.h>
 
+#include "base/clock.h"
 #include "base/compiler.h"
 #include "base/os/io.h"
 #include "base/os/listing.h"
 #include "base/os/pid.h"
+#include "base/sync.h"
 
-enum {
-    NONE = -1,
-    ALL = -2, /* the kernel holds each file as it lists them */
-};
+#define NONE UINT32_MAX
+#define ALL (UINT32_MAX - 1) /* the kernel holds each file as it lists them */
 
-static _Atomic int on_loan = NONE;
+static _Atomic uint32_t on_loan = NONE;
 static _Atomic pid_t process; /* the child of a fork has nobody to end the loan */
 static FSP_THREAD_LOCAL bool is_borrower;
 
@@ -23,10 +23,16 @@ struct visitor {
     void *context;
 };
 
+static void change_loan(uint32_t fd)
+{
+    on_loan = fd;
+    fsp_futex_wake_all(&on_loan);
+}
+
 static enum fsp_status borrow(void *context, int fd)
 {
     const struct visitor *visitor = context;
-    on_loan = fd;
+    change_loan((uint32_t)fd);
     const enum fsp_status status = visitor->visit(visitor->context, fd);
     on_loan = ALL;
     return status;
@@ -39,19 +45,22 @@ enum fsp_status fsp_loan_each(enum fsp_status (*visit)(void *context, int fd), v
     on_loan = ALL;
     const enum fsp_status status =
         fsp_each_number(FSP_DESCRIPTOR_FOLDER, borrow, &(struct visitor){visit, context});
-    on_loan = NONE;
+    change_loan(NONE);
     is_borrower = false;
     return status;
 }
 
-static bool is_any_on_loan(unsigned first, unsigned last)
+static bool covers_any(uint32_t loan, unsigned first, unsigned last)
 {
-    const int fd = on_loan;
-    return fd == ALL || (fd != NONE && first <= (unsigned)fd && (unsigned)fd <= last);
+    return loan == ALL || (loan != NONE && first <= loan && loan <= last);
 }
 
 void fsp_loan_await(unsigned first, unsigned last)
 {
-    while (is_any_on_loan(first, last) && !is_borrower && process == fsp_kernel_pid())
-        sched_yield();
+    const int saved_errno = errno;
+    for (uint32_t loan = on_loan;
+         covers_any(loan, first, last) && !is_borrower && process == fsp_kernel_pid();
+         loan = on_loan)
+        fsp_futex_wait(&on_loan, loan, FSP_FOREVER);
+    errno = saved_errno;
 }
