@@ -11,15 +11,20 @@
 #include "runtime/control/coordinator.h"
 
 static uint64_t last_full_bytes;
+static bool has_made_room; /* by trimming, for the attempt at hand */
 
 void fsp_room_learn(uint64_t full_bytes)
 {
     last_full_bytes = full_bytes;
+    has_made_room = false;
 }
 
 static void trim_images(void *store)
 {
-    fsp_folder_trim_images(((const struct fsp_store *)store)->folder.text, fsp_rank);
+    const char *folder = ((const struct fsp_store *)store)->folder.text;
+    const uint64_t used = fsp_folder_usage(folder, fsp_rank);
+    fsp_folder_trim_images(folder, fsp_rank);
+    has_made_room |= fsp_folder_usage(folder, fsp_rank) < used;
 }
 
 struct fsp_image_room fsp_room_find(struct fsp_store *store)
@@ -33,6 +38,15 @@ void fsp_room_make_for_drain(struct fsp_store *store)
 {
     if (fsp_image_cost().written_bytes > fsp_room_find(store).bytes)
         trim_images(store);
+}
+
+bool fsp_room_trim_all(struct fsp_store *store)
+{
+    trim_images(store);
+    struct fsp_vote vote = fsp_vote_of(FSP_OK, has_made_room);
+    has_made_room = false;
+    fsp_coordinator_agree(&vote);
+    return vote.sum > 0;
 }
 
 void fsp_room_drop_retired(const struct fsp_store *store, fsp_agreement *by, uint64_t oldest_kept)

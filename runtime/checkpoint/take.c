@@ -404,7 +404,8 @@ static bool get_round_trouble(struct attempt *attempt)
     const struct fsp_vote failure = attempt->vote;
     agree(attempt, fsp_coordinator_agree, FSP_OK, attempt->trouble);
     if (attempt->vote.sum < DEPOT_HAS_FAILED)
-        return attempt->vote.sum > 0 && fsp_room_give_up_old(attempt->store);
+        return attempt->vote.sum > 0 &&
+               (fsp_room_trim_all(attempt->store) || fsp_room_give_up_old(attempt->store));
     if (fsp_rank == 0)
         fsp_log_for_job("warning: images will go straight to %s: rank %u: %s",
                         attempt->store->folder.text, failure.rank, failure.reason);

@@ -109,6 +109,20 @@ Test(increments, old_checkpoints_make_way_on_a_full_disk)
     cr_assert(matches(job->err, "resumed from checkpoint 4"), "%s", job->err);
 }
 
+/* With no block left, the first write to fail is not one of an image's pages. */
+Test(increments, no_checkpoint_makes_way_while_holes_would_make_room)
+{
+    require_small_disk();
+    const struct command *script =
+        assert_success(run("unshare -rm sh -ec 'mount -t tmpfs -o size=384m tmpfs ck\n" RUN
+                           "-np 2 " JOB " increments 32 0 0 100 100 0 0 pause >out &\n"
+                           "until grep -q ready out; do sleep 0.01; done\n"
+                           "cat /dev/zero >ck/filler 2>/dev/null || :\n"
+                           "touch go; wait $!; rm ck/filler; farspan restart ck'"));
+    cr_assert(!strstr(script->err, "warning"), "%s", script->err);
+    cr_assert(matches(script->err, "resumed from checkpoint 7"), "%s", script->err);
+}
+
 Test(increments, a_later_checkpoint_reads_no_pages_of_an_earlier_one)
 {
     if (run("strace -o /dev/null true")->status != 0)

@@ -378,7 +378,7 @@ static uint64_t first_value(size_t word, bool is_sparse)
 }
 
 /* The arguments are the MiB, and for each checkpoint the thousandths of the pages that change
- * before it. A restart checks every page. */
+ * before it, or `pause` to wait for the file `go`. A restart checks every page. */
 static void change_by_increments(char **arguments, bool is_sparse)
 {
     const size_t pages = strtoul(arguments[0], NULL, 10) * MIB / PAGE;
@@ -389,6 +389,10 @@ static void change_by_increments(char **arguments, bool is_sparse)
         memory[i] = first_value(i, is_sparse);
     uint64_t random = 0;
     for (char **share = arguments + 1; *share; share++) {
+        if (strcmp(*share, "pause") == 0) {
+            get_ready();
+            await_file("go");
+        }
         const size_t count = pages * strtoul(*share, NULL, 10) / 1000;
         for (size_t i = 0; i < count; i++) {
             const size_t page = count == pages ? i : (random = mix(random, 1)) % pages;
