@@ -83,5 +83,10 @@ bool fsp_room_give_up_old(const struct fsp_store *store)
                         " make way for a new one",
                         folder, oldest_kept);
     fsp_room_drop_retired(store, fsp_coordinator_agree, vote.sum);
+
+    /* A host keeps, and builds on, whatever it still finds in the folder. */
+    if (fsp_rank == 0)
+        fsp_folder_sweep(folder);
+    fsp_coordinator_agree(&(struct fsp_vote){0});
     return true;
 }

@@ -14,8 +14,8 @@ struct fsp_image_room fsp_room_find(struct fsp_store *store);
 /* Before this rank's last image is copied there from its host. Does not allocate. */
 void fsp_room_make_for_drain(struct fsp_store *store);
 
-/* Collective, among the coordinators, after an attempt that found the disk full. Returns whether
- * any rank has made room since that began, by punching holes in its old images. */
+/* Collective, among the coordinators, after an attempt or a drain that found the disk full. Returns
+ * whether any rank has made room since that began, by punching holes in its old images. */
 bool fsp_room_trim_all(struct fsp_store *store);
 
 /* Collective, after fsp_folder_retire has given `oldest_kept`. */

@@ -418,7 +418,9 @@ struct fsp_vote fsp_checkpoint_drain(struct fsp_store *store)
     if (!fsp_depot_is_undrained(store))
         return fsp_vote_of(FSP_OK, 0);
     fsp_room_make_for_drain(store);
-    const struct fsp_vote drained = fsp_depot_drain(store);
+    struct fsp_vote drained = fsp_depot_drain(store);
+    while (drained.status == FSP_AGAIN && fsp_room_trim_all(store))
+        drained = fsp_depot_drain(store);
     if (drained.status != FSP_OK)
         return drained;
     const char *folder = store->folder.text;

@@ -123,6 +123,35 @@ Test(increments, no_checkpoint_makes_way_while_holes_would_make_room)
     cr_assert(matches(script->err, "resumed from checkpoint 7"), "%s", script->err);
 }
 
+/* After the pause there is room to commit a checkpoint, but not to drain it. */
+static const struct command *drain_to_full_disk(const char *shares)
+{
+    require_small_disk();
+    return assert_success(
+        run("unshare -rm sh -ec 'mount -t tmpfs -o size=384m tmpfs ck\n" RUN
+            "-np 2 --checkpoint-local disk " JOB " increments 32 %s pause 20 >out &\n"
+            "until grep -q ready out; do sleep 0.01; done\n"
+            "while [ -e ck/*/undrained ]; do sleep 0.01; done\n"
+            "cat /dev/zero >ck/filler 2>/dev/null || truncate -s -256k ck/filler\n"
+            "touch go; wait $!; rm -rf ck/filler disk; farspan inspect ck; farspan restart ck'",
+            shares));
+}
+
+Test(increments, nor_does_one_stay_undrained)
+{
+    const struct command *script = drain_to_full_disk("0 0 100 100 0 0");
+    cr_assert(!strstr(script->err, "warning"), "%s", script->err);
+    cr_assert(matches(script->err, "resumed from checkpoint 8"), "%s", script->err);
+}
+
+/* The host still has the files that the folder has just given up. */
+Test(increments, a_local_image_does_not_build_on_a_checkpoint_that_made_way)
+{
+    const struct command *script = drain_to_full_disk("0 0");
+    cr_assert(matches(script->err, "the checkpoints before 2 make way"), "%s", script->err);
+    cr_assert(matches(script->err, "resumed from checkpoint 3"), "%s", script->err);
+}
+
 Test(increments, a_later_checkpoint_reads_no_pages_of_an_earlier_one)
 {
     if (run("strace -o /dev/null true")->status != 0)
