@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "image/capture/segments.h"
-#include "image/tracking/cuts.h"
 
 /* A first round that has more than this to copy goes to the disk, if there will be others. */
 #define LITTLE (32 * FSP_MIB)
@@ -43,31 +42,22 @@ static enum fsp_status scan_anonymous(struct round *round, uint64_t start, uint6
     if (status == FSP_OK && session->in_private_memory.holds)
         return FSP_OK;
     if (status == FSP_UNSUPPORTED) {
-        fsp_tracker_register(&session->tracker, start, end);
+        fsp_tracker_register_listed(&session->tracker, start, end);
         status = fsp_scan(page_map, FSP_SCAN_WRITTEN, protects, start, end, suspect_range, round);
     }
     FSP_TRY(status == FSP_UNSUPPORTED ? FSP_OK : status);
     return fsp_scan(page_map, FSP_SCAN_TOUCHED, false, start, end, suspect_range, round);
 }
 
-static enum fsp_status list_and_scan_anonymous(struct round *round)
+static enum fsp_status find_changes(struct round *round)
 {
-    FSP_TRY(fsp_session_list_mappings(round->session));
-    FSP_EACH_MAPPING(&round->session->mappings, mapping) {
+    struct fsp_session *session = round->session;
+    FSP_TRY(fsp_session_list_mappings(session));
+    FSP_EACH_MAPPING(&session->mappings, mapping) {
         const struct fsp_region_record *region = &mapping->region;
         if (fsp_mapping_is_anonymous(mapping) && mapping->touched_bytes > 0)
             FSP_TRY(scan_anonymous(round, region->start, region->start + region->size));
     }
-    return FSP_OK;
-}
-
-static enum fsp_status find_changes(struct round *round)
-{
-    struct fsp_session *session = round->session;
-    fsp_cuts_begin();
-    const enum fsp_status status = list_and_scan_anonymous(round);
-    fsp_cuts_end();
-    FSP_TRY(status);
     fsp_mappings_find_open(&session->mappings);
     FSP_EACH_MAPPING(&session->mappings, mapping) {
         const struct fsp_region_record *region = &mapping->region;

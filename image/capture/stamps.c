@@ -76,7 +76,7 @@ void fsp_stamps_expose(struct fsp_stamps *stamps, const struct fsp_listed_mappin
     if (at == stamps->count || stamps->is_exposed[at])
         return;
     stamps->is_exposed[at] = true;
-    fsp_tracker_register(tracker, region->start, region->start + region->size);
+    fsp_tracker_register_listed(tracker, region->start, region->start + region->size);
 }
 
 void fsp_stamps_sweep(struct fsp_stamps *stamps, bool is_frozen)

@@ -27,6 +27,7 @@
 #include "image/save/regions.h"
 #include "image/save/save.h"
 #include "image/threads/threads.h"
+#include "image/tracking/cuts.h"
 #include "image/tracking/watches.h"
 
 /* Present if the program or the library was built with that sanitizer. */
@@ -79,6 +80,7 @@ enum fsp_status fsp_image_prepare(const struct fsp_image_request *request)
     is_captured = false;
     cost = (struct fsp_image_cost){0};
     FSP_TRY(fsp_image_probe());
+    fsp_cuts_expect();
     if (!(session = fsp_area_reserve(FSP_AREA_SESSION, sizeof *session)) ||
         !(writer = fsp_area_reserve(FSP_AREA_WRITER, sizeof *writer)))
         return FSP_FAILED;

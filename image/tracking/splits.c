@@ -8,7 +8,6 @@
 #include "base/arch/cpu.h"
 #include "base/arch/processor.h"
 #include "base/os/pid.h"
-#include "image/tracking/cuts.h"
 #include "image/tracking/watches.h"
 
 static const struct fsp_tracker *_Atomic tracker_in_use;
@@ -45,20 +44,10 @@ void fsp_splits_join(struct fsp_splits *splits, const struct fsp_tracker *tracke
     splits->count = 0;
 }
 
-static bool untrack(void *address, size_t size)
-{
-    if (its_process != fsp_kernel_pid())
-        return false;
-    const uint64_t start = (uintptr_t)address;
-    fsp_tracker_unregister(tracker_in_use, start, start + fsp_align_up(size, fsp_page_size()));
-    return true;
-}
-
 void fsp_splits_use(const struct fsp_tracker *tracker)
 {
     tracker_in_use = tracker;
     its_process = fsp_kernel_pid();
-    fsp_cuts_set_untracker(untrack);
 }
 
 bool fsp_splits_are_tracked(const void *address, size_t size)

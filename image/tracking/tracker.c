@@ -10,6 +10,7 @@
 #include "base/arch/processor.h"
 #include "base/os/io.h"
 #include "image/files/loans.h"
+#include "image/tracking/cuts.h"
 
 #define WRITTEN FSP_PAGE_IS_WRITTEN
 #define PRESENT FSP_PAGE_IS_PRESENT
@@ -82,6 +83,13 @@ void fsp_tracker_register(const struct fsp_tracker *tracker, uint64_t start, uin
 {
     ask(tracker, UFFDIO_REGISTER,
         &(struct uffdio_register){{start, end - start}, .mode = UFFDIO_REGISTER_MODE_WP});
+}
+
+void fsp_tracker_register_listed(const struct fsp_tracker *tracker, uint64_t start, uint64_t end)
+{
+    if (fsp_cuts_begin())
+        fsp_tracker_register(tracker, start, end);
+    fsp_cuts_end();
 }
 
 void fsp_tracker_unregister(const struct fsp_tracker *tracker, uint64_t start, uint64_t end)

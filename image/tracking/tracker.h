@@ -27,6 +27,9 @@ bool fsp_tracker_owns(const struct fsp_tracker *tracker, int fd);
 /* Nothing is known of what was written before. */
 void fsp_tracker_register(const struct fsp_tracker *tracker, uint64_t start, uint64_t end);
 
+/* The same for a range that the program may have mapped anew since. It may do nothing (cuts.h). */
+void fsp_tracker_register_listed(const struct fsp_tracker *tracker, uint64_t start, uint64_t end);
+
 /* Afterwards every page that is present counts as written. */
 void fsp_tracker_unregister(const struct fsp_tracker *tracker, uint64_t start, uint64_t end);
 

@@ -213,13 +213,9 @@ WRAPPER_ALIAS(posix_fallocate64, posix_fallocate);
 
 void *__wrap_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
 {
-    const uint32_t before = fsp_cuts_before_mapping();
     void *mapped = REAL(mmap)(address, size, protection, flags, fd, offset);
-    if (mapped == MAP_FAILED)
-        return mapped;
-    if (!(flags & MAP_SHARED))
-        fsp_cuts_after_mapping(before, mapped, size);
-    fsp_undo_mapped(fd, offset, size, protection, flags);
+    if (mapped != MAP_FAILED)
+        fsp_undo_mapped(fd, offset, size, protection, flags);
     return mapped;
 }
 WRAPPER_ALIAS(mmap64, mmap);
@@ -241,15 +237,8 @@ void *__wrap_mremap(void *address, size_t old_size, size_t size, int flags, ...)
     va_start(values, flags);
     void *wanted = va_arg(values, void *);
     va_end(values);
-    const uint32_t before = fsp_cuts_before_mapping();
-    char *mapped = REAL(mremap)(address, old_size, size, flags, wanted);
-    /* A file's mapping is tracked as late as it is copied, and no new mapping waits for that. */
-    if (mapped == MAP_FAILED && errno == EFAULT && fsp_cuts_mend(address, old_size))
-        mapped = REAL(mremap)(address, old_size, size, flags, wanted);
-    if (mapped == MAP_FAILED)
-        return mapped;
-    fsp_cuts_after_mapping(before, mapped, size);
-    if (size > old_size)
+    char *mapped = fsp_cuts_remap(address, old_size, size, flags, wanted);
+    if (mapped != MAP_FAILED && size > old_size)
         fsp_undo_remapped(mapped + old_size, size - old_size);
     return mapped;
 }

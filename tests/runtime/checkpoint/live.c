@@ -140,6 +140,22 @@ Test(live, the_program_may_make_a_mapping_meanwhile_and_grow_it_later)
     checkpoint_often("grows_new_mappings");
 }
 
+Test(live, and_one_in_the_place_of_a_file)
+{
+    checkpoint_often("grows_mappings_where_a_file_was");
+}
+
+Test(live, and_one_that_mprotect_has_split_and_joined)
+{
+    checkpoint_often("grows_mappings_that_were_in_parts");
+}
+
+Test(live, the_program_may_remap_what_a_restart_has_left_in_pieces)
+{
+    assert_success(run("oshrun --checkpoint-dir ck -np 1 " JOB " remaps_after_a_checkpoint"));
+    assert_success(run("farspan restart ck"));
+}
+
 Test(live, the_program_may_close_a_locked_file_and_lock_it_again_meanwhile)
 {
     checkpoint_often("locks_a_file_anew");

@@ -41,6 +41,8 @@ tests_runtime_checkpoint_programs_job_SOURCES = \
 	tests/runtime/checkpoint/programs/ids.c \
 	tests/runtime/checkpoint/programs/job.h \
 	tests/runtime/checkpoint/programs/main.c \
+	tests/runtime/checkpoint/programs/mappings.c \
+	tests/runtime/checkpoint/programs/pages.h \
 	tests/runtime/checkpoint/programs/unlinked.c \
 	tests/runtime/checkpoint/programs/quiet.c \
 	tests/runtime/checkpoint/programs/streams.c \

@@ -14,8 +14,8 @@
 
 #include "base/os/compat.h"
 #include "tests/runtime/checkpoint/programs/job.h"
+#include "tests/runtime/checkpoint/programs/pages.h"
 
-#define PAGE ((size_t)sysconf(_SC_PAGESIZE))
 #define MIB ((size_t)1 << 20)
 
 enum {
@@ -43,27 +43,6 @@ static _Alignas(65536) char statics[STATIC_BYTES];
 static size_t pick(struct churn *churn, size_t count)
 {
     return (churn->random = mix(churn->random, 1)) % count;
-}
-
-static uint64_t *word_of(char *memory, size_t page)
-{
-    return (uint64_t *)(void *)(memory + page * PAGE);
-}
-
-static uint64_t sum_of(char *memory, size_t pages)
-{
-    uint64_t sum = 0;
-    for (size_t page = 0; page < pages; page++)
-        sum += *word_of(memory, page);
-    return sum;
-}
-
-static char *map_pages(size_t pages)
-{
-    char *memory =
-        mmap(NULL, pages * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    CHECK(memory != MAP_FAILED);
-    return memory;
 }
 
 static void add_through_kernel(struct churn *churn, uint64_t *word)
@@ -235,23 +214,6 @@ SCENARIO(moves_a_mapping)
         churn.changes++;
     }
     CHECK(sum_of(churn.moving, churn.moving_pages) == churn.changes);
-}
-
-/* The halves of a mapping that is cut before its first touch would never join again. */
-SCENARIO(grows_new_mappings)
-{
-    struct churn churn = {0};
-    get_ready();
-    while (!file_exists("finish")) {
-        const size_t pages = 2 + pick(&churn, 100);
-        char *memory = map_pages(pages);
-        usleep(pick(&churn, 100));
-        *word_of(memory, 0) = *word_of(memory, pages - 1) = 1;
-        usleep(pick(&churn, 100));
-        memory = mremap(memory, pages * PAGE, 2 * pages * PAGE, MREMAP_MAYMOVE);
-        CHECK(memory != MAP_FAILED && sum_of(memory, 2 * pages) == 2);
-        CHECK(munmap(memory, 2 * pages * PAGE) == 0);
-    }
 }
 
 /* As HDF5 does. The lock lasts until nobody uses the open file any more. */
