@@ -107,7 +107,8 @@ static enum fsp_status scan_pages(struct scanner *scanner, uint64_t start, uint6
         FSP_TRY(
             fsp_scan(session->page_map, FSP_SCAN_WRITTEN_HUGE, false, start, end, split, scanner));
     return fsp_scan(session->page_map,
-                    session->tracker.scans_holes ? FSP_SCAN_WRITTEN : FSP_SCAN_WRITTEN_OR_UNMAPPED,
+                    session->tracker.scans_holes ? FSP_SCAN_WRITTEN_OR_MIGRATING
+                                                 : FSP_SCAN_WRITTEN_OR_UNMAPPED,
                     scanner->protects, start, end, mark_written, scanner);
 }
 

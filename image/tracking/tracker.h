@@ -40,12 +40,13 @@ void fsp_tracker_protect(const struct fsp_tracker *tracker, uint64_t start, uint
 bool fsp_is_registered(int page_map, uint64_t address);
 
 enum fsp_scan {
-    FSP_SCAN_WRITTEN,             /* present, and not protected */
-    FSP_SCAN_WRITTEN_HUGE,        /* the same, and mapped as a huge page */
-    FSP_SCAN_WRITTEN_OR_UNMAPPED, /* also what an existing page table does not map */
-    FSP_SCAN_UNCLEAN,             /* all that is not both present and protected */
-    FSP_SCAN_TOUCHED,             /* present or swapped; this and the next need no registration */
-    FSP_SCAN_PRIVATE,             /* the same, and not a file's */
+    FSP_SCAN_WRITTEN,              /* present, and not protected */
+    FSP_SCAN_WRITTEN_HUGE,         /* the same, and mapped as a huge page */
+    FSP_SCAN_WRITTEN_OR_MIGRATING, /* not protected, and present or on its way to another frame */
+    FSP_SCAN_WRITTEN_OR_UNMAPPED,  /* also what an existing page table does not map */
+    FSP_SCAN_UNCLEAN,              /* all that is not both present and protected */
+    FSP_SCAN_TOUCHED,              /* present or swapped; this and the next need no registration */
+    FSP_SCAN_PRIVATE,              /* the same, and not a file's */
 };
 
 typedef enum fsp_status fsp_scan_visitor(void *context, const struct fsp_page_range *range);

@@ -1,8 +1,15 @@
 /* Memory is copied while the job changes it. Every checkpoint here is audited: it fails unless each
  * image holds just what its rank did when all were frozen. */
+#include <fcntl.h>
+#include <linux/mempolicy.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "tests/runtime/checkpoint/jobs.h"
@@ -77,6 +84,55 @@ Test(live, nor_where_the_program_maps_one_file_after_another)
 Test(live, nor_in_huge_pages_which_stay_huge)
 {
     finish_job(start_job("-np 2 " JOB " writes_huge_pages"));
+    finish_job(restart_job(""));
+}
+
+struct migration {
+    char *memory;
+    size_t size;
+    atomic_bool ends;
+};
+
+/* With this policy no node is the right one, so every page moves. */
+static bool migrate(const struct migration *migration)
+{
+    return syscall(SYS_mbind, migration->memory, migration->size, MPOL_LOCAL, NULL, 0,
+                   MPOL_MF_MOVE_ALL) == 0;
+}
+
+static void *keep_migrating(void *argument)
+{
+    const struct migration *migration = argument;
+    while (!migration->ends)
+        migrate(migration);
+    return NULL;
+}
+
+/* Compaction does that at any time. A page that is on its way is not present in any process. */
+Test(live, nor_in_pages_that_the_kernel_is_migrating)
+{
+    struct command *job = start_job("-np 2 " JOB " churn 2");
+    const struct command *found =
+        assert_success(run("find /proc/%d/fd -lname '*farspan-statics*' -print -quit | tr -d '\\n'",
+                           rank_process(job, 0)));
+    const int fd = open(found->out, O_RDONLY);
+    struct stat status;
+    cr_assert(fstat(fd, &status) == 0);
+    struct migration migration = {
+        mmap(NULL, status.st_size, PROT_READ, MAP_SHARED | MAP_POPULATE, fd, 0), status.st_size,
+        false};
+    cr_assert(migration.memory != MAP_FAILED);
+    if (!migrate(&migration)) {
+        finish_job(job);
+        cr_skip_test("moving another process's pages needs CAP_SYS_NICE and a kernel with NUMA");
+    }
+    pthread_t thread;
+    cr_assert(pthread_create(&thread, NULL, keep_migrating, &migration) == 0);
+    for (int count = 0; count < 40; count++)
+        checkpoint();
+    migration.ends = true;
+    pthread_join(thread, NULL);
+    kill_job(job);
     finish_job(restart_job(""));
 }
 
