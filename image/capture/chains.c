@@ -73,14 +73,15 @@ static void release_newest(struct fsp_chains *chains, struct fsp_ledger *ledger)
     release(chains, ledger, chains->chain, unwanted);
 }
 
-/* The newest image has moved to `previous` if the caller kept it, and its common file with it. */
-static void follow_newest(struct fsp_chains *chains, struct fsp_ledger *ledger,
+/* Returns whether the caller kept the newest image. If so, it has moved to `previous`, and its
+ * common file with it. */
+static bool follow_newest(struct fsp_chains *chains, struct fsp_ledger *ledger,
                           const char *previous)
 {
     struct fsp_chain_file *own = &files_of(chains)[chains->own];
     if (!is_at(own, previous) || !realpath(previous, own->path)) {
         release_newest(chains, ledger);
-        return;
+        return false;
     }
     if (chains->has_common) {
         struct fsp_chain_file *common = &files_of(chains)[chains->common];
@@ -92,6 +93,7 @@ static void follow_newest(struct fsp_chains *chains, struct fsp_ledger *ledger,
     chains->has_kept = true;
     chains->kept_chain = chains->chain;
     chains->kept = *own;
+    return true;
 }
 
 static uint64_t live_bytes(const struct fsp_chain_file *file, uint64_t live_pages)
@@ -103,11 +105,11 @@ static uint64_t live_bytes(const struct fsp_chain_file *file, uint64_t live_page
 /* Copying its last few pages lets a file go that is mostly out of date. The smallest goes in any
  * case if there is no room for another. */
 static void choose_unwanted(struct fsp_chains *chains, const struct fsp_ledger *ledger,
-                            const char *path, bool unwanted[FSP_CHAIN_FILES])
+                            const char *path, double tidying, bool unwanted[FSP_CHAIN_FILES])
 {
     const uint64_t *live = ledger->live_pages[chains->chain];
     const uint64_t known = fsp_ledger_count(ledger, FSP_MARK_KNOWN, FSP_MARK_COUNT);
-    uint64_t allowance = (uint64_t)((double)known * MOST_TIDYING) / FSP_IMAGE_PAGE;
+    uint64_t allowance = (uint64_t)((double)known * tidying) / FSP_IMAGE_PAGE;
     char start[PATH_MAX];
     const bool has_start = realpath(path, start);
     bool is_full = true;
@@ -140,8 +142,7 @@ void fsp_chains_begin(struct fsp_chains *chains, struct fsp_ledger *ledger,
                       const struct fsp_image_request *request, const struct fsp_writer *writer)
 {
     bool unwanted[FSP_CHAIN_FILES];
-    if (chains->is_unproven)
-        follow_newest(chains, ledger, request->previous);
+    const bool was_kept = chains->is_unproven && follow_newest(chains, ledger, request->previous);
     chains->is_unproven = chains->has_common = false;
     if (!chains->has_kept || !is_at(&chains->kept, request->previous)) {
         memset(unwanted, true, sizeof unwanted);
@@ -149,7 +150,9 @@ void fsp_chains_begin(struct fsp_chains *chains, struct fsp_ledger *ledger,
             release(chains, ledger, chain, unwanted);
     }
     chains->chain = (chains->kept_chain + request->is_independent) % FSP_CHAINS;
-    choose_unwanted(chains, ledger, request->path, unwanted);
+
+    /* The pages of what a failed attempt let go of have yet to be stored. */
+    choose_unwanted(chains, ledger, request->path, was_kept ? MOST_TIDYING : 0, unwanted);
     release(chains, ledger, chains->chain, unwanted);
     chains->own = add_file(chains, writer->identity);
     chains->can_be_trimmed =

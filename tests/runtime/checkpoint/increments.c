@@ -94,6 +94,22 @@ Test(increments, a_hundredth_of_the_pages_goes_on_costing_under_three_hundredths
     cr_assert_lt(third, full * 3 / 100, "%s", job->out);
 }
 
+/* The large change leaves many small images worth letting go of, though only one at a time. */
+static long written_after_failures(int count)
+{
+    assert_success(run("rm -rf ck; " RUN "-np 1 " JOB " increments 32 0 0 $(yes 1 2 | head -12) "
+                       "350 0 $(yes fail | head -%d) 0 && farspan restart ck",
+                       count));
+    return written(29);
+}
+
+Test(increments, failed_attempts_do_not_make_the_next_one_larger)
+{
+    const long usual = written_after_failures(0);
+    const long after_failures = written_after_failures(8);
+    cr_assert_lt(after_failures, usual * 5 / 4, "%ld, against %ld", after_failures, usual);
+}
+
 Test(increments, pages_that_compress_to_less_than_their_table_are_built_on_too)
 {
     assert_success(run(RUN "-np 1 --checkpoint-compress " JOB

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -339,8 +340,17 @@ static uint64_t first_value(size_t word, bool is_sparse)
     return is_sparse && word % (PAGE / sizeof(uint64_t)) ? 0 : mix(word, shmem_my_pe());
 }
 
+static void fail_to_write_image(void)
+{
+    struct rlimit limit;
+    CHECK(getrlimit(RLIMIT_FSIZE, &limit) == 0);
+    CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){16 * PAGE, limit.rlim_max}) == 0);
+    CHECK(farspan_checkpoint() == FARSPAN_FAILED);
+    CHECK(setrlimit(RLIMIT_FSIZE, &limit) == 0);
+}
+
 /* The arguments are the MiB, and for each checkpoint the thousandths of the pages that change
- * before it, or `pause` to wait for the file `go`. A restart checks every page. */
+ * before it, `pause` to wait for the file `go`, or `fail`. A restart checks every page. */
 static void change_by_increments(char **arguments, bool is_sparse)
 {
     const size_t pages = strtoul(arguments[0], NULL, 10) * MIB / PAGE;
@@ -351,6 +361,10 @@ static void change_by_increments(char **arguments, bool is_sparse)
         memory[i] = first_value(i, is_sparse);
     uint64_t random = 0;
     for (char **share = arguments + 1; *share; share++) {
+        if (strcmp(*share, "fail") == 0) {
+            fail_to_write_image();
+            continue;
+        }
         if (strcmp(*share, "pause") == 0) {
             get_ready();
             await_file("go");
