@@ -6,6 +6,7 @@
 
 #include "am/self.h"
 #include "base/memory.h"
+#include "base/race_detector.h"
 #include "base/sync.h"
 #include "base/text/units.h"
 #include "frontend/gasnet/teams.h"
@@ -75,6 +76,7 @@ int gex_Segment_Create(gex_Segment_t *segment_p, gex_Client_t client, gex_Addr_t
     if (base == MAP_FAILED)
         return fsp_gasnet_decline(GASNET_ERR_RESOURCE, "%s: cannot map %s: %m", __func__,
                                   fsp_format_size(length).text);
+    fsp_race_detector_exempt(base, length);
     *segment_p = fsp_allocate(sizeof **segment_p);
     **segment_p = (struct farspan_gasnet_segment){{.flags = flags}, base, length, !address};
     return GASNET_OK;

@@ -19,6 +19,12 @@ TransportTest(gasnet, the_tour_passes)
         assert_passed(run("oshrun -np %d --transport %s " JOB " tour", ranks, transport));
 }
 
+TransportTest(gasnet, a_created_segment_takes_a_put_while_its_owner_makes_no_call)
+{
+    assert_passed(run("oshrun -np 2 --transport %s " JOB " a_put_reaches_an_idle_created_segment",
+                      transport));
+}
+
 TransportTest(gasnet, one_rank_ends_the_job_and_the_others_get_sigquit)
 {
     struct command *job = run("oshrun -np 3 --transport %s " JOB " one_rank_exits", transport);

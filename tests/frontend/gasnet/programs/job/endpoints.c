@@ -1,6 +1,7 @@
 /* Extra endpoints, and created segments. */
 #include <gasnet_coll.h>
 #include <gasnet_mk.h>
+#include <sys/stat.h>
 
 #include "tests/frontend/gasnet/programs/job/job.h"
 
@@ -63,6 +64,24 @@ SCENARIO(created_segments_move_data)
         gex_Segment_Destroy(bounds[i].segment, 0);
     }
     free(own);
+}
+
+/* Rank 1 hears of the put by a file, so nothing in its own process orders the copy and the read. */
+SCENARIO(a_put_reaches_an_idle_created_segment)
+{
+    const struct bound bound = bind_new_endpoint(NULL);
+    if (me == 0) {
+        while (access("idle", F_OK) != 0)
+            usleep(1000);
+        fill(source, LENGTH, 1);
+        gex_RMA_PutBlocking(bound.pair, 1, bound.there, source, LENGTH, 0);
+        CHECK(mkdir("put", 0700) == 0);
+    } else {
+        CHECK(mkdir("idle", 0700) == 0);
+        while (access("put", F_OK) != 0)
+            usleep(1000);
+        CHECK(is_filled(gex_Segment_QueryAddr(bound.segment), LENGTH, 1));
+    }
 }
 
 /* Until the file `finish` exists. */
