@@ -63,7 +63,6 @@ static void word_awaited(const struct fsp_awaited *awaited, char *text, size_t s
 
 void fsp_query_describe(const struct fsp_awaited *awaited, uint32_t since, int64_t idle)
 {
-    fsp_query_round_answered = fsp_query_round;
     const char *call = NULL;
     const struct fsp_call_site site = fsp_call_into_library(&call);
     struct fsp_query_wait wait = {.offset = site.offset,
@@ -81,7 +80,9 @@ void fsp_query_describe(const struct fsp_awaited *awaited, uint32_t since, int64
     snprintf(wait.file, sizeof wait.file, "%s", site.file);
     word_awaited(awaited, wait.awaited, sizeof wait.awaited);
 
+    /* Another look may have begun meanwhile, and this is the answer to that one. */
     fsp_spinlock_take(&lock);
+    fsp_query_round_answered = fsp_query_round;
     if (answer.wait_count < FSP_QUERY_MOST_THREADS)
         answer.waits[answer.wait_count++] = wait;
     fsp_spinlock_release(&lock);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #define CIRCLE "'" SOURCE_DIR "/tests/cli/programs/circle.c'"
+#define SLOW_STACK "'" SOURCE_DIR "/tests/cli/programs/slow_stack.c'"
 #define STUCK "'" SOURCE_DIR "/tests/cli/programs/stuck.c'"
 
 /* Ranks that a loaded machine did not run in time are seen by a later look. */
@@ -78,6 +79,21 @@ TransportTest(status, tells_a_deadlock_from_a_busy_job_and_chooses_either)
     kill(busy->pid, SIGINT);
     finish(busy);
     assert_one_error(run("farspan status no-such-program"), "program or process 'no-such-program'");
+}
+
+Test(status, looks_that_overlap_show_a_thread_once)
+{
+    assert_success(run("oshcc %s -o slow", SLOW_STACK));
+    struct command *job = start("exec oshrun -np 1 ./slow");
+    await_output(job, "ready");
+    for (int seen = 0; seen < 5;) {
+        const char *status =
+            run("farspan status slow >/dev/null & sleep 0.02; farspan status slow; wait")->out;
+        cr_assert(!matches(status, "another thread"), "%s", status);
+        seen += matches(status, "rank 0: waits for a change");
+    }
+    kill(job->pid, SIGINT);
+    assert_status(finish(job), 128 + SIGINT);
 }
 
 Test(timeout, ends_a_stuck_job_and_tells_of_its_ranks_alone)
