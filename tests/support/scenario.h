@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define CHECK(condition) ((condition) ? (void)0 : check_failed(__FILE__, __LINE__, #condition))
 
@@ -16,6 +17,13 @@ static inline _Noreturn void check_failed(const char *file, int line, const char
 {
     fprintf(stderr, "%s:%d: failed: %s\n", file, line, condition);
     exit(99);
+}
+
+/* Makes no call of Farspan's, so the rank is idle meanwhile. */
+static inline void idle_until_file(const char *name)
+{
+    while (access(name, F_OK) != 0)
+        usleep(1000);
 }
 
 struct scenario {

@@ -258,8 +258,7 @@ SCENARIO(queues_for_a_lock)
     CHECK(shmem_my_pe() != 0 || flock(wanted, LOCK_EX) == 0);
     get_ready();
     if (shmem_my_pe() == 0) {
-        while (access("finish", F_OK) != 0)
-            usleep(5000);
+        idle_until_file("finish");
         shmem_int_atomic_set(&released, 1, 0);
     } else {
         CHECK(flock(wanted, LOCK_EX) == 0 && shmem_int_atomic_fetch(&released, 0));

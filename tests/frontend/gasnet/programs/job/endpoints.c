@@ -71,15 +71,13 @@ SCENARIO(a_put_reaches_an_idle_created_segment)
 {
     const struct bound bound = bind_new_endpoint(NULL);
     if (me == 0) {
-        while (access("idle", F_OK) != 0)
-            usleep(1000);
+        idle_until_file("idle");
         fill(source, LENGTH, 1);
         gex_RMA_PutBlocking(bound.pair, 1, bound.there, source, LENGTH, 0);
         CHECK(mkdir("put", 0700) == 0);
     } else {
         CHECK(mkdir("idle", 0700) == 0);
-        while (access("put", F_OK) != 0)
-            usleep(1000);
+        idle_until_file("put");
         CHECK(is_filled(gex_Segment_QueryAddr(bound.segment), LENGTH, 1));
     }
 }
@@ -105,8 +103,7 @@ SCENARIO(created_segments_are_one_sided)
         gex_RMA_PutBlockingVal(bound.pair, next, bound.there, 1, 1, 0);
         fclose(fopen("written", "w"));
     }
-    while (access("written", F_OK) != 0)
-        usleep(1000);
+    idle_until_file("written");
     barrier();
     CHECK(me != 1 || *(char *)gex_Segment_QueryAddr(bound.segment) == 1);
 }
