@@ -9,6 +9,15 @@
 #define FSP_SECOND INT64_C(1000000000)
 #define FSP_FOREVER INT64_MAX
 
+/* Some 146 years: any more counts as this, which can still be added to a clock. */
+#define FSP_LONGEST (INT64_MAX / 2)
+
+static inline int64_t fsp_nanoseconds(struct timespec time)
+{
+    return time.tv_sec < FSP_LONGEST / FSP_SECOND ? time.tv_sec * FSP_SECOND + time.tv_nsec
+                                                  : FSP_LONGEST;
+}
+
 static inline int64_t fsp_read_clock(clockid_t clock)
 {
     struct timespec now;

@@ -48,6 +48,7 @@ libfsp_la_SOURCES += \
 	image/process/process.c image/process/process.h \
 	image/process/signals.c image/process/signals.h \
 	image/process/sigterm.c image/process/sigterm.h \
+	image/process/timers.c image/process/timers.h \
 	image/process/usage.c image/process/usage.h \
 	image/process/virtual_ids.c image/process/virtual_ids.h \
 	image/restore/fitness.c image/restore/fitness.h \

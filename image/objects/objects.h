@@ -50,5 +50,9 @@ enum fsp_status fsp_object_renew_copies(int number);
 /* Whether `path` is in some process's part of /proc. */
 bool fsp_is_process_path(const char *path);
 
+/* Once all descriptors are noted: looks again at the timerfds that may have been about to expire.
+ */
+enum fsp_status fsp_timerfd_settle_notes(void);
+
 /* Gives the epoll sets their interest lists, once all else is in place. */
 enum fsp_status fsp_epoll_restore_watches(void);

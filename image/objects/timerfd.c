@@ -1,8 +1,6 @@
 /* A timerfd keeps its unread expirations and its interval. One that was set for a time on a clock
  * keeps that time, and any other the time that it had left. */
 #include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
@@ -17,8 +15,11 @@
 /* From linux/timerfd.h, which cannot be included beside libc's headers. */
 #define SET_TICKS _IOW('T', 0, uint64_t)
 
-/* Over a century, and short enough to add to any clock. */
-#define LONGEST (INT64_MAX / 2)
+/* How closely a look must fix a deadline. */
+#define TOLERANCE (20 * FSP_MICROSECOND)
+
+/* How long the interrupt of a timer that is due is given to come. */
+#define GRACE (20 * FSP_MILLISECOND)
 
 enum {
     MOST_ATTEMPTS = 16
@@ -32,6 +33,7 @@ struct timer {
     int64_t left; /* zero if it is not armed */
     int64_t interval;
     int64_t noted_at;
+    int64_t lateness; /* the most by which noted_at + left is after the next uncounted expiration */
 };
 
 /* As the program sees it. An alarm clock reads as the one that it is based on. */
@@ -42,47 +44,87 @@ static clockid_t base_of(clockid_t clock)
     return clock == CLOCK_REALTIME_ALARM ? CLOCK_REALTIME : clock;
 }
 
-static int64_t nanoseconds(struct timespec time)
-{
-    return time.tv_sec >= LONGEST / FSP_SECOND ? LONGEST : time.tv_sec * FSP_SECOND + time.tv_nsec;
-}
-
 static int64_t now_on(clockid_t clock)
 {
-    struct timespec now;
-    clock_gettime(base_of(clock), &now);
-    return nanoseconds(now);
+    return fsp_read_clock(base_of(clock));
 }
 
-/* "it_value: (3, 500000000)" */
-static int64_t time_field(const char *text, const char *key)
+/* The kernel counts a repeating timer's expirations only when it is asked for the time left. It
+ * shows the count by another call, and the timer may expire in between. */
+static bool look_at(struct timer *timer)
 {
-    char *rest = NULL;
-    const time_t seconds = strtoll(fsp_field(text, key) + strlen("("), &rest, 10);
-    return nanoseconds((struct timespec){seconds, strtol(rest + strlen(","), NULL, 10)});
+    struct itimerspec setting;
+    char text[512];
+    const int64_t before = now_on(timer->clock);
+    const int result = timerfd_gettime(timer->fd, &setting);
+    timer->noted_at = now_on(timer->clock);
+    if (result != 0 || !fsp_read_text(text, sizeof text, FSP_PROC "fdinfo/%d", timer->fd))
+        return false;
+    timer->ticks = fsp_number_field(text, "ticks:", 10);
+    timer->left = fsp_nanoseconds(setting.it_value);
+    timer->interval = fsp_nanoseconds(setting.it_interval);
+    timer->lateness = timer->noted_at - before;
+    /* If it is due by now, the count may hold that expiration, which must not come twice. */
+    if (timer->ticks && fsp_starts_with(fsp_field(text, "it_value:"), "(0, 0)")) {
+        timer->left = timer->interval ? FSP_MIN(timer->left + timer->interval, FSP_LONGEST) : 0;
+        timer->lateness += timer->interval;
+    }
+    return true;
+}
+
+/* From its deadline until its interrupt, an armed timer reads so too. */
+static bool seems_disarmed(const struct timer *timer)
+{
+    return !timer->left && !timer->ticks;
+}
+
+static enum fsp_status cannot_examine(int fd)
+{
+    return fsp_fail(FSP_FAILED, "cannot examine descriptor %d: %m", fd);
+}
+
+/* Keeps the closest of several looks, since this thread may lose its processor during any. */
+static enum fsp_status measure(struct timer *timer)
+{
+    if (seems_disarmed(timer))
+        timer->lateness = FSP_FOREVER;
+    for (int attempt = 0; attempt < MOST_ATTEMPTS && timer->lateness > TOLERANCE; attempt++) {
+        struct timer seen = *timer;
+        if (!look_at(&seen))
+            return cannot_examine(timer->fd);
+        if (seems_disarmed(&seen) == seems_disarmed(timer) ? seen.lateness < timer->lateness
+                                                           : seems_disarmed(timer))
+            *timer = seen;
+    }
+    return FSP_OK;
 }
 
 static enum fsp_status note(int fd)
 {
-    /* The kernel counts a repeating timer's expirations only when it is asked. */
-    struct itimerspec setting;
     char text[512];
-    if (timerfd_gettime(fd, &setting) != 0 ||
-        !fsp_read_text(text, sizeof text, FSP_PROC "fdinfo/%d", fd))
-        return fsp_fail(FSP_FAILED, "cannot examine descriptor %d: %m", fd);
+    if (!fsp_read_text(text, sizeof text, FSP_PROC "fdinfo/%d", fd))
+        return cannot_examine(fd);
     struct timer timer = {
         .fd = fd,
         .clock = (clockid_t)fsp_number_field(text, "clockid:", 10),
         .flags = (int)fsp_number_field(text, "settime flags:", 8),
-        .ticks = fsp_number_field(text, "ticks:", 10),
-        .left = time_field(text, "it_value:"),
-        .interval = nanoseconds(setting.it_interval),
     };
-    timer.noted_at = now_on(timer.clock);
-    /* It has expired between the two looks, and may not have been counted yet. */
-    if (timer.left == 0 && nanoseconds(setting.it_value) != 0)
-        timer.left = timer.ticks ? timer.interval : 1;
+    FSP_TRY(measure(&timer));
     return fsp_note_copy(FSP_NOTE_TIMER, &timer, sizeof timer);
+}
+
+enum fsp_status fsp_timerfd_settle_notes(void)
+{
+    struct timespec grace = fsp_timespec(GRACE);
+    bool has_waited = false;
+    FSP_EACH_NOTE(struct timer, timer, FSP_NOTE_TIMER) {
+        if (timer->lateness <= TOLERANCE && !seems_disarmed(timer))
+            continue;
+        while (!has_waited)
+            has_waited = FSP_KERNEL(SYS_nanosleep, (long)&grace, (long)&grace) != -EINTR;
+        FSP_TRY(measure(timer));
+    }
+    return FSP_OK;
 }
 
 static bool arm(int fd, const struct timer *timer, int64_t now, int64_t deadline)

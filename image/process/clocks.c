@@ -100,11 +100,6 @@ static int64_t offset_of(clockid_t clock)
                                                                : 0;
 }
 
-static int64_t nanoseconds(const struct timespec *time)
-{
-    return time->tv_sec * FSP_SECOND + time->tv_nsec;
-}
-
 static int ask_kernel(clockid_t clock, struct timespec *time)
 {
     return (int)FSP_KERNEL(SYS_clock_gettime, clock, (long)time);
@@ -114,7 +109,7 @@ static int64_t kernel_time(clockid_t clock)
 {
     struct timespec time = {0};
     ask_kernel(clock, &time);
-    return nanoseconds(&time);
+    return fsp_nanoseconds(time);
 }
 
 static int read_program_clock(clockid_t clock, struct timespec *time)
@@ -128,7 +123,7 @@ static int read_program_clock(clockid_t clock, struct timespec *time)
         offset = offset_of(clock);
     } while (before != restarts);
     if (result == 0 && offset != 0)
-        *time = fsp_timespec(nanoseconds(time) + offset);
+        *time = fsp_timespec(fsp_nanoseconds(*time) + offset);
     return result;
 }
 
@@ -152,7 +147,7 @@ struct timespec fsp_time_for_kernel(clockid_t clock, const struct timespec *time
     const int64_t offset = offset_of(clock);
     if (offset == 0 || (uint64_t)time->tv_sec > UINT32_MAX || (uint64_t)time->tv_nsec >= FSP_SECOND)
         return *time; /* for ever, or an error for the kernel to report */
-    return fsp_timespec(FSP_MAX(nanoseconds(time) - offset, 1));
+    return fsp_timespec(FSP_MAX(fsp_nanoseconds(*time) - offset, 1));
 }
 
 void fsp_deadline_renew(void)

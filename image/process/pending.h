@@ -10,7 +10,7 @@
 /* Stands for the thread that a signal is pending for, if that is any. */
 #define FSP_WHOLE_PROCESS 0
 
-/* At the start of a save. The rest are for one thread at a time, while the others are frozen. */
+/* At the start of a note. The rest are for one thread at a time, while the others are frozen. */
 void fsp_pending_forget(void);
 
 /* Notes the signals in `set` that are pending for the caller, whose id is `owner`, or the process.

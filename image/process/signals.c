@@ -2,7 +2,6 @@
 #include "image/process/signals.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -14,19 +13,11 @@
 #include "base/settings.h"
 #include "base/text/units.h"
 #include "image/process/pending.h"
-
-struct timer {
-    int id;
-    clockid_t clock;
-    struct sigevent event;
-    struct itimerspec setting;
-};
+#include "image/process/timers.h"
 
 static struct fsp_signal_action actions[NSIG];
 static uint64_t pending_for_process;
 static struct itimerval interval_timers[ITIMER_PROF + 1];
-static struct timer timers[256];
-static size_t timer_count;
 
 /* "12", "USR2", "SIGRTMIN+3" or "rtmax". Returns zero for any other name. */
 static int parse_signal(const char *text)
@@ -68,48 +59,6 @@ bool fsp_signal_exchange_action(int number, const struct fsp_signal_action *acti
            0;
 }
 
-/* A negative clock holds the complement of a process id, a bit for "thread", and two more. */
-static enum fsp_status check_clock(struct timer *timer)
-{
-    const pid_t owner = ~(timer->clock >> 3);
-    if (timer->clock >= 0)
-        return FSP_OK;
-    if (timer->clock & 4 || (owner != 0 && owner != fsp_kernel_pid()))
-        return fsp_fail(FSP_UNSUPPORTED,
-                        "cannot save timer %d: it runs on the CPU time of one thread or of another "
-                        "process",
-                        timer->id);
-    timer->clock |= ~7;
-    return FSP_OK;
-}
-
-/* "ID: 0", "signal: 14/00000000", "notify: signal/pid.123", "ClockID: 1" */
-static enum fsp_status take_timer_line(void *context, char *line)
-{
-    (void)context;
-    char *value = strchr(line, ' ');
-    if (fsp_starts_with(line, "ID:")) {
-        if (timer_count == FSP_COUNT_OF(timers))
-            return fsp_fail(FSP_UNSUPPORTED, "cannot save more than %zu timers", timer_count);
-        timers[timer_count++] = (struct timer){.id = (int)strtol(value, NULL, 10)};
-    }
-    struct timer *timer = &timers[timer_count - 1];
-    if (fsp_starts_with(line, "signal:")) {
-        timer->event.sigev_signo = (int)strtol(value, &value, 10);
-        timer->event.sigev_value.sival_ptr = (void *)strtoull(value + 1, NULL, 16);
-    } else if (fsp_starts_with(line, "notify:")) {
-        timer->event.sigev_notify = strstr(value, "none") ? SIGEV_NONE : SIGEV_SIGNAL;
-        if (strstr(value, "tid."))
-            timer->event.sigev_notify = SIGEV_THREAD_ID;
-        timer->event._sigev_un._tid = (pid_t)strtol(strchr(value, '.') + 1, NULL, 10);
-    } else if (fsp_starts_with(line, "ClockID:")) {
-        timer->clock = (clockid_t)strtol(value, NULL, 10);
-        FSP_KERNEL(SYS_timer_gettime, timer->id, (long)&timer->setting);
-        return check_clock(timer);
-    }
-    return FSP_OK;
-}
-
 /* A request to end or suspend this process is not meant for the one that is restarted from it. */
 static uint64_t read_pending(void)
 {
@@ -122,76 +71,44 @@ static uint64_t read_pending(void)
     return fsp_number_field(status, "ShdPnd:", 16) & ~from_outside;
 }
 
-enum fsp_status fsp_signals_note_timers(void)
+static enum fsp_status note_timers_and_pending(void)
 {
-    timer_count = 0;
-    return fsp_each_line("/proc/self/timers", take_timer_line, NULL);
-}
-
-enum fsp_status fsp_signals_note(void)
-{
-    for (int number = 1; number < NSIG; number++)
-        fsp_signal_exchange_action(number, NULL, &actions[number]);
-    /* A timer that expires meanwhile must be neither lost nor counted twice. */
+    /* An interval timer that expires meanwhile shows as a change in what is pending. */
     do {
         pending_for_process = read_pending();
         for (int which = 0; which <= ITIMER_PROF; which++)
             FSP_KERNEL(SYS_getitimer, which, (long)&interval_timers[which]);
-        FSP_TRY(fsp_signals_note_timers());
+        FSP_TRY(fsp_timers_note());
     } while (pending_for_process != read_pending());
     fsp_pending_forget();
-    return fsp_pending_note(FSP_WHOLE_PROCESS, pending_for_process & fsp_signals_with_details());
+    return fsp_pending_note(FSP_WHOLE_PROCESS,
+                            pending_for_process & fsp_signals_with_details(FSP_WHOLE_PROCESS));
 }
 
-static bool is_only_from(const struct timer *timer)
+/* The note starts over if a timer expires meanwhile, or that expiry could be lost or come twice.
+ * It does so once for each timer at most: by then that timer's signal is pending anyway. */
+enum fsp_status fsp_signals_note(enum fsp_status (*note_threads)(void))
 {
-    for (const struct timer *other = timers; other < timers + timer_count; other++)
-        if (other != timer && other->event.sigev_notify != SIGEV_NONE &&
-            other->event.sigev_signo == timer->event.sigev_signo)
-            return false;
-    return true;
-}
-
-/* Taking a repeating timer's signal would start the timer again. libc's own two must come from the
- * new process. */
-uint64_t fsp_signals_with_details(void)
-{
-    uint64_t without = fsp_signal_bit(FSP_LIBC_SIGNAL - 1) | fsp_signal_bit(FSP_LIBC_SIGNAL) |
-                       fsp_signal_bit(SIGKILL) | fsp_signal_bit(SIGSTOP);
-    if (timerisset(&interval_timers[ITIMER_REAL].it_interval))
-        without |= fsp_signal_bit(SIGALRM);
-    for (const struct timer *timer = timers; timer < timers + timer_count; timer++) {
-        const struct timespec *period = &timer->setting.it_interval;
-        if (timer->event.sigev_notify != SIGEV_NONE && (period->tv_sec || period->tv_nsec) &&
-            is_only_from(timer))
-            without |= fsp_signal_bit(timer->event.sigev_signo);
-    }
-    return ~without;
-}
-
-/* The kernel numbers a process's timers in turn, so those in between are made and deleted. */
-static enum fsp_status recreate(struct timer *timer, pid_t (*new_id)(pid_t id))
-{
-    struct sigevent *event = &timer->event;
-    if (event->sigev_notify == SIGEV_THREAD_ID &&
-        !(event->_sigev_un._tid = new_id(event->_sigev_un._tid)))
-        event->sigev_notify = SIGEV_NONE;
-    int id = -1;
-    while (FSP_KERNEL(SYS_timer_create, timer->clock, (long)event, (long)&id) == 0 &&
-           id < timer->id)
-        FSP_KERNEL(SYS_timer_delete, id);
-    if (id != timer->id || FSP_KERNEL(SYS_timer_settime, id, 0, (long)&timer->setting) != 0)
-        return fsp_fail(FSP_FAILED, "cannot create the program's timer %d again", timer->id);
+    for (int number = 1; number < NSIG; number++)
+        fsp_signal_exchange_action(number, NULL, &actions[number]);
+    struct fsp_timer_set expired = {0};
+    do {
+        FSP_TRY(note_timers_and_pending());
+        FSP_TRY(note_threads());
+    } while (fsp_timers_add_expired(&expired));
     return FSP_OK;
 }
 
-static struct timer *timer_after(int id)
+/* Taking a repeating timer's signal would start the timer again. */
+uint64_t fsp_signals_with_details(pid_t owner)
 {
-    struct timer *next = NULL;
-    for (struct timer *timer = timers; timer < timers + timer_count; timer++)
-        if (timer->id > id && (!next || timer->id < next->id))
-            next = timer;
-    return next;
+    uint64_t without = fsp_signal_bit(SIGKILL) | fsp_signal_bit(SIGSTOP);
+    if (owner == FSP_WHOLE_PROCESS && timerisset(&interval_timers[ITIMER_REAL].it_interval))
+        without |= fsp_signal_bit(SIGALRM);
+    for (int number = 1; number < NSIG; number++)
+        if (fsp_timers_find_only_sender(&(siginfo_t){.si_signo = number}, owner))
+            without |= fsp_signal_bit(number);
+    return ~without;
 }
 
 enum fsp_status fsp_signals_restore(pid_t (*new_id)(pid_t id))
@@ -206,36 +123,20 @@ enum fsp_status fsp_signals_restore(pid_t (*new_id)(pid_t id))
             timer->it_value = timer->it_interval;
         FSP_KERNEL(SYS_setitimer, which, (long)timer);
     }
-    for (struct timer *timer = timer_after(-1); timer; timer = timer_after(timer->id))
-        FSP_TRY(recreate(timer, new_id));
+    FSP_TRY(fsp_timers_restore(new_id));
     fsp_signals_resend(pending_for_process, 0);
     return fsp_pending_restore(FSP_WHOLE_PROCESS);
 }
 
-/* A timer's handler needs its value. */
-static siginfo_t likely_details(int number)
-{
-    siginfo_t info = {.si_signo = number, .si_code = SI_QUEUE};
-    for (const struct timer *timer = timers; timer < timers + timer_count; timer++) {
-        if (timer->event.sigev_notify != SIGEV_NONE && timer->event.sigev_signo == number) {
-            info.si_code = SI_TIMER;
-            info.si_timerid = timer->id;
-            info.si_value = timer->event.sigev_value;
-        }
-    }
-    return info;
-}
-
 void fsp_signals_resend(uint64_t pending, pid_t thread)
 {
-    pending &= ~fsp_signals_with_details();
+    pending &= ~fsp_signals_with_details(thread);
     for (int number = 1; number < NSIG; number++) {
         if (!(pending & fsp_signal_bit(number)))
             continue;
-        const siginfo_t info = likely_details(number);
-        if (thread && info.si_code != SI_TIMER)
-            FSP_KERNEL(SYS_tgkill, fsp_kernel_pid(), thread, number);
-        else if (thread)
+        siginfo_t info = {.si_signo = number, .si_code = SI_QUEUE};
+        fsp_timers_find_only_sender(&info, thread);
+        if (thread)
             FSP_KERNEL(SYS_rt_tgsigqueueinfo, fsp_kernel_pid(), thread, number, (long)&info);
         else
             FSP_KERNEL(SYS_rt_sigqueueinfo, fsp_kernel_pid(), number, (long)&info);

@@ -1,4 +1,4 @@
-/* The process's signal handlers, pending signals and timers. */
+/* The process's signal handlers, pending signals and interval timers. */
 #pragma once
 
 #include <sys/types.h>
@@ -20,15 +20,14 @@ enum fsp_status fsp_stop_signal(int *number);
 bool fsp_signal_exchange_action(int number, const struct fsp_signal_action *action,
                                 struct fsp_signal_action *before);
 
-/* Around a save, while the other threads are frozen. `new_id` gives a thread's id after it. */
-enum fsp_status fsp_signals_note(void);
+/* Around a save, while the other threads are frozen. `note_threads` notes what is pending for each,
+ * and `new_id` gives a thread's id after a restart. */
+enum fsp_status fsp_signals_note(enum fsp_status (*note_threads)(void));
 enum fsp_status fsp_signals_restore(pid_t (*new_id)(pid_t id));
 
-/* The part of the note that may refuse a running process. It only looks. */
-enum fsp_status fsp_signals_note_timers(void);
-
-/* Those whose details can be taken from the kernel with no side effect. Valid after the note. */
-uint64_t fsp_signals_with_details(void);
+/* Those whose details can be taken from the kernel with no side effect, when they are pending for
+ * the thread `owner`, or for the process if that is zero. Valid once the timers are noted. */
+uint64_t fsp_signals_with_details(pid_t owner);
 
 /* Makes the others pending again for a thread, or for the process if `thread` is zero. */
 void fsp_signals_resend(uint64_t pending, pid_t thread);

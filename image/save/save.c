@@ -168,10 +168,11 @@ static FSP_NOINLINE enum fsp_status describe(struct fsp_thread *self)
     description->process.tag = request->tag;
     description->process.entry = (uintptr_t)enter;
     description->process.thread_pointer = fsp_thread_pointer();
-    FSP_TRY(fsp_signals_note());
     FSP_TRY(fsp_threads_note(self, &description->process.threads));
+    FSP_TRY(fsp_signals_note(fsp_threads_note_signals));
     FSP_TRY(fsp_process_note(description));
     FSP_TRY(fsp_files_describe(description, request, fsp_save_owns_descriptor));
+    FSP_TRY(fsp_timerfd_settle_notes());
     FSP_TRY(fsp_notes_pin());
     FSP_TRY(fsp_session_enter(session) ?: leave_with(fsp_session_list_mappings(session)));
     FSP_TRY(fsp_regions_describe(description, request, &session->mappings));

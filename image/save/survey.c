@@ -10,7 +10,7 @@
 #include "image/files/locks.h"
 #include "image/image.h"
 #include "image/process/process.h"
-#include "image/process/signals.h"
+#include "image/process/timers.h"
 #include "image/save/regions.h"
 #include "image/save/save.h"
 #include "image/threads/thread_ids.h"
@@ -88,7 +88,7 @@ uint64_t fsp_image_survey(const struct fsp_surveyor *surveyor)
     fsp_each_line(FSP_PROC "maps", survey_mapping, &survey);
     fsp_each_number("/proc/self/task", survey_thread, &survey);
     judge(&survey, fsp_thread_ids_check());
-    judge(&survey, fsp_signals_note_timers());
+    judge(&survey, fsp_timers_note());
     const uint64_t bytes = anonymous + description->expected_bytes;
     munmap(description, sizeof *description);
     return bytes;

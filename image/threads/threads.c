@@ -368,7 +368,7 @@ enum fsp_status fsp_threads_call_on_all(const struct fsp_system_call *call, long
 static enum fsp_status note_pending(const struct fsp_thread *self, const void *unused)
 {
     (void)unused;
-    return fsp_pending_note(self->id, self->pending & fsp_signals_with_details());
+    return fsp_pending_note(self->id, self->pending & fsp_signals_with_details(self->id));
 }
 
 static enum fsp_status restore_pending(const struct fsp_thread *self, const void *unused)
@@ -392,12 +392,7 @@ enum fsp_status fsp_threads_note(struct fsp_thread *self, uint32_t *count)
     *count = count_stopped() + 1;
 
     for (struct fsp_thread *thread = self; thread; thread = thread->next) {
-        char status[FSP_STATUS_SIZE];
-        fsp_read_text(status, sizeof status, "/proc/self/task/%d/status", thread->id);
         thread->cpu_time = fsp_thread_cpu_time(thread->id, *fsp_thread_name(thread->handle));
-        thread->pending = fsp_number_field(status, "SigPnd:", 16) & ~taken_signals;
-        if (thread->pending)
-            FSP_TRY(run_on(thread, note_pending, NULL));
         const char *registers =
             thread->context ? fsp_context_unsaved_registers(thread->context) : NULL;
         if (registers)
@@ -405,6 +400,18 @@ enum fsp_status fsp_threads_note(struct fsp_thread *self, uint32_t *count)
                             thread->id, thread->name, registers);
     }
     return fsp_thread_ids_check();
+}
+
+enum fsp_status fsp_threads_note_signals(void)
+{
+    for (struct fsp_thread *thread = saver; thread; thread = thread->next) {
+        char status[FSP_STATUS_SIZE];
+        fsp_read_text(status, sizeof status, "/proc/self/task/%d/status", thread->id);
+        thread->pending = fsp_number_field(status, "SigPnd:", 16) & ~taken_signals;
+        if (thread->pending)
+            FSP_TRY(run_on(thread, note_pending, NULL));
+    }
+    return FSP_OK;
 }
 
 static int exit_at_once(void *unused)

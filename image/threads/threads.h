@@ -39,6 +39,9 @@ enum fsp_status fsp_threads_call_on_all(const struct fsp_system_call *call, long
 /* Fills in all but the registers of the thread that saves, which must have frozen the others. */
 enum fsp_status fsp_threads_note(struct fsp_thread *saver, uint32_t *count);
 
+/* After that, as often as need be: notes what is pending for each thread. */
+enum fsp_status fsp_threads_note_signals(void);
+
 /* On the restorer's thread, which becomes the main one. */
 _Noreturn void fsp_threads_recreate(void);
 

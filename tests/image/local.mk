@@ -26,6 +26,7 @@ tests_image_tool_CFLAGS = $(TEST_CFLAGS)
 tests_image_tool_LDADD = libfsp.la
 
 tests_image_subject_SOURCES = \
+	tests/image/programs/expiries.c \
 	tests/image/programs/files.c \
 	tests/image/programs/identity.c \
 	tests/image/programs/mappings.c \

@@ -49,6 +49,26 @@ Test(objects, timerfds_follow_the_programs_clock_on_another_host)
     restart_all(elsewhere);
 }
 
+Test(objects, a_timerfd_loses_no_expirations_while_the_saver_stalls)
+{
+    round_trip("timerfd_with_a_stalled_saver");
+}
+
+Test(objects, a_timerfd_that_is_always_due_stays_armed)
+{
+    round_trip("timerfd_that_is_always_due");
+}
+
+Test(objects, a_timerfd_whose_interrupt_is_late_stays_armed)
+{
+    round_trip("timerfd_that_seems_due first");
+}
+
+Test(objects, a_timerfd_that_falls_due_between_looks_stays_armed)
+{
+    round_trip("timerfd_that_seems_due later");
+}
+
 Test(objects, a_signalfd_keeps_its_mask_and_its_signals)
 {
     survives("a_signalfd");
